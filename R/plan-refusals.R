@@ -73,10 +73,10 @@ too_few_observed <- function(variable) {
   }
 }
 
+infinite_rows <- function(x) if (!is.finite(sum(x, na.rm = TRUE))) which(is.infinite(x))
+
 infinite_values <- function(variable) {
-  rows <- unlist(lapply(variable$numbers, function(x) {
-    if (!is.finite(sum(x, na.rm = TRUE))) which(is.infinite(x))
-  }))
+  rows <- unlist(lapply(variable$numbers, infinite_rows))
   if (length(rows)) {
     say(
       "has {length(rows)} infinite value{?s}, the first in row {rows[1]}.",

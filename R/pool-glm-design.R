@@ -172,7 +172,7 @@ outcome_numbers <- function(values, like, name, family) {
 }
 
 check_model_numbers <- function(numbers, name, role) {
-  infinite <- any(vapply(numbers, function(x) any(is.infinite(x)), NA))
+  infinite <- any(vapply(numbers, function(x) length(infinite_rows(x)) > 0, NA))
   if (infinite || (role == "weights" && any(numbers[[1]] < 0, na.rm = TRUE))) {
     refuse("formula", "{.var {name}} is {if (infinite) 'infinite' else 'negative'} in some rows.")
   }

@@ -103,7 +103,10 @@ imputed_frame <- function(model, number) {
   )
 }
 
-drop_incomplete <- function(frame) if (anyNA(frame)) stats::na.omit(frame) else frame
+# `anyNA()` would test a factor's cells one by one.
+drop_incomplete <- function(frame) {
+  if (any(vapply(frame, function(x) anyNA(unclass(x)), NA))) stats::na.omit(frame) else frame
+}
 
 imputed_value <- function(quosure, model, number) {
   expr <- rlang::quo_squash(quosure)

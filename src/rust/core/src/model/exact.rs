@@ -1,8 +1,7 @@
 //! Maximum likelihood to every digit, for an analysis. It has the sampler's families and search,
 //! on a design in double precision whose columns are of unit size, and no prior.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::Mat;
 
 use super::count::Poisson;
 use super::family::{Datum, Family, Scale};
@@ -10,6 +9,7 @@ use super::sample::BLOCK;
 use crate::Failure;
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::elementary::{exp, larger, ln, smaller};
+use crate::numeric::lower::cross;
 use crate::numeric::minimise::{Curvature, Objective, minimise};
 use crate::numeric::{add_scaled, dot, vectorised};
 
@@ -71,13 +71,7 @@ impl Regression<'_> {
     /// Fits from a like model's fit, if there is one.
     pub fn fit(&self, warm: Option<&Fit>) -> Result<Fit, Flaw> {
         if self.link == Link::Identity {
-            let mut xy = vec![0.0; self.x.ncols()];
-            let yy = 2.0 * self.loss(&xy.clone(), &mut xy);
-            return self.least_squares(
-                cross(self.x, self.weights),
-                xy.iter().map(|x| -x).collect(),
-                yy,
-            );
+            return self.least_squares();
         }
         let mut at = warm.map_or(vec![0.0; self.x.ncols()], |warm| warm.coefficients.clone());
         let mut kept = warm.map(|warm| Curvature(vec![warm.information.clone()]));
@@ -87,33 +81,44 @@ impl Regression<'_> {
             scores.extend_from_slice(parts[1]);
             variances.extend_from_slice(parts[2]);
         });
-        match (self.factor(cross(self.x, &variances)), found) {
+        match (self.factor(self.cross(&variances)), found) {
             (Ok(information), Ok(_)) => {
                 let squares =
                     scores.iter().zip(&variances).map(|(s, v)| s * s / v.max(1e-300)).sum();
                 Ok(Fit { coefficients: at, information, squares })
             }
             (flawed, _) => {
-                self.factor(cross(self.x, self.weights)).map_err(Flaw::Collinear)?;
+                self.factor(self.cross(self.weights)).map_err(Flaw::Collinear)?;
                 Err(Flaw::Separated(flawed.err().unwrap_or(self.x.ncols() - 1)))
             }
         }
     }
 
     /// From the weighted sums `X'X`, `X'y` and `y'y`, where `y` is less its offset.
-    fn least_squares(&self, cross: Mat<f64>, mut xy: Vec<f64>, yy: f64) -> Result<Fit, Flaw> {
+    pub fn solve_sums(&self, cross: Mat<f64>, mut xy: Vec<f64>, yy: f64) -> Result<Fit, Flaw> {
         let information = self.factor(cross).map_err(Flaw::Collinear)?;
         information.forward(&mut xy);
-        let mut squares = yy - dot(&xy, &xy);
+        let squares = yy - dot(&xy, &xy);
         information.backward(&mut xy);
-        // A round on the residuals restores the digits that a near-exact fit loses.
-        if squares < 1e-3 * yy {
-            let mut step = vec![0.0; xy.len()];
-            squares = 2.0 * self.loss(&xy, &mut step);
-            information.solve(&mut step);
-            add_scaled(&mut xy, -1.0, &step);
-        }
         Ok(Fit { coefficients: xy, information, squares })
+    }
+
+    fn least_squares(&self) -> Result<Fit, Flaw> {
+        let mut slopes = vec![0.0; self.x.ncols()];
+        let yy = 2.0 * self.loss(&slopes.clone(), &mut slopes);
+        let xy = slopes.iter().map(|x| -x).collect();
+        let mut fit = self.solve_sums(self.cross(self.weights), xy, yy)?;
+        // A round on the residuals restores the digits that a near-exact fit loses.
+        if fit.squares < 1e-3 * yy {
+            fit.squares = 2.0 * self.loss(&fit.coefficients, &mut slopes);
+            fit.information.solve(&mut slopes);
+            add_scaled(&mut fit.coefficients, -1.0, &slopes);
+        }
+        Ok(fit)
+    }
+
+    fn cross(&self, weights: &[f64]) -> Mat<f64> {
+        cross(self.x.as_ref(), Some(weights))
     }
 
     /// Hands each block of rows to `each`, with their weighted losses, scores and informations.
@@ -193,41 +198,6 @@ impl Regression<'_> {
     }
 }
 
-/// The lower triangle of `X'WX`.
-fn cross(x: &Mat<f64>, weights: &[f64]) -> Mat<f64> {
-    use BlockStructure::{Rectangular, TriangularLower};
-    let (n, p) = x.shape();
-    let (mut sum, mut weighted) = (Mat::zeros(p, p), Mat::zeros(BLOCK, p));
-    for start in (0..n).step_by(BLOCK) {
-        let weights = &weights[start..n.min(start + BLOCK)];
-        let mut right = x.subrows(start, weights.len());
-        let left = right.transpose();
-        if weights.iter().any(|&weight| weight != 1.0) {
-            for j in 0..p {
-                let cells = x.col_as_slice(j)[start..].iter().zip(weights);
-                weighted
-                    .col_as_slice_mut(j)
-                    .iter_mut()
-                    .zip(cells)
-                    .for_each(|(out, (x, w))| *out = x * w);
-            }
-            right = weighted.subrows(0, weights.len());
-        }
-        matmul(
-            &mut sum,
-            TriangularLower,
-            Accum::Add,
-            left,
-            Rectangular,
-            right,
-            Rectangular,
-            1.0,
-            Par::Seq,
-        );
-    }
-    sum
-}
-
 impl Objective for Regression<'_> {
     fn evaluate(&self, at: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
         Ok(self.loss(at, gradient))
@@ -236,7 +206,7 @@ impl Objective for Regression<'_> {
     fn curvature(&self, at: &[f64]) -> Result<Curvature, Failure> {
         let mut variances = Vec::with_capacity(self.y.len());
         self.pass(at, |_, parts| variances.extend_from_slice(parts[2]));
-        Ok(Curvature(vec![self.padded(cross(self.x, &variances))?]))
+        Ok(Curvature(vec![self.padded(self.cross(&variances))?]))
     }
 
     fn curvature_cost(&self) -> usize {

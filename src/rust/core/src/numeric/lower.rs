@@ -2,9 +2,44 @@
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::triangular::matmul;
+use faer::{Accum, Mat, MatRef, Par};
 
 use super::{add_scaled, dot, vectorised};
+
+/// How many rows are weighted at a time.
+const BLOCK: usize = 256;
+
+/// `sum += left' right`, where that is symmetric.
+pub fn add_product(sum: &mut Mat<f64>, left: MatRef<f64>, right: MatRef<f64>) {
+    let left = left.transpose();
+    matmul(sum, TriangularLower, Accum::Add, left, Rectangular, right, Rectangular, 1.0, Par::Seq);
+}
+
+/// `X'WX`.
+pub fn cross(x: MatRef<f64>, weights: Option<&[f64]>) -> Mat<f64> {
+    let (n, p) = x.shape();
+    let (mut sum, mut weighted) = (Mat::zeros(p, p), Mat::zeros(BLOCK.min(n), p));
+    let weights = weights.filter(|all| all.iter().any(|&weight| weight != 1.0));
+    for start in (0..n).step_by(BLOCK) {
+        let rows = x.subrows(start, BLOCK.min(n - start));
+        let Some(weights) = weights else {
+            add_product(&mut sum, rows, rows);
+            continue;
+        };
+        weighted.subrows_mut(0, rows.nrows()).copy_from(rows);
+        for j in 0..p {
+            weighted
+                .col_as_slice_mut(j)
+                .iter_mut()
+                .zip(&weights[start..])
+                .for_each(|(x, w)| *x *= w);
+        }
+        add_product(&mut sum, rows, weighted.subrows(0, rows.nrows()));
+    }
+    sum
+}
 
 /// Places as runs of neighbours, which can be worked on as vectors.
 pub fn runs(places: &[usize]) -> Vec<Range<usize>> {

@@ -3,6 +3,7 @@
 pub mod joint;
 pub mod regress;
 mod rubin;
+mod updates;
 mod workspace;
 
 pub use rubin::{Pooled, Term, pool_each};

@@ -51,14 +51,20 @@ impl Model<'_> {
             Ok(both) => both,
             Err(flaw) => return vec![Err(flaw)],
         };
-        let share = (self.imputations - 1).div_ceil(rayon::current_num_threads()).max(1);
-        let others = (1..self.imputations).into_par_iter().with_min_len(share);
-        let one = |space: &mut Workspace, imputation| {
-            space.change_to(self, imputation);
-            space.fit(self, Some(&warm)).map(|both| both.0)
+        let mut quick = first.fit_by_updates(self).unwrap_or_default();
+        quick.resize_with(self.imputations - 1, || None);
+        let share = quick.len().div_ceil(rayon::current_num_threads()).max(1);
+        let one = |space: &mut Option<Workspace>, (k, quick): (usize, Option<Fitted>)| {
+            quick.map(Ok).unwrap_or_else(|| {
+                let space = space.get_or_insert_with(|| first.clone());
+                space.change_to(self, k + 1);
+                space.fit(self, Some(&warm)).map(|both| both.0)
+            })
         };
         let mut all = vec![Ok(fitted)];
-        all.par_extend(others.map_init(|| first.clone(), one));
+        all.par_extend(
+            quick.into_par_iter().enumerate().with_min_len(share).map_init(|| None, one),
+        );
         all
     }
 
