@@ -2,7 +2,7 @@
 #
 # A run has `cells`, for each column the bare values of its gaps in each chain;
 # `means` and `variances` of the draws by step, sweep and chain; the sampler's
-# `events`; and any kept `models`.
+# `events`; any kept `models`; and the traces of `joint` models.
 run_plan <- function(plan, spec, starts = NULL) {
   bar <- cli::cli_progress_bar("Imputing", total = 1000, auto_terminate = FALSE)
   show <- function(share) cli::cli_progress_update(set = floor(1000 * share), id = bar)
@@ -42,12 +42,14 @@ join_groups <- function(runs, gap_groups, plan) {
     runs,
     plan$groups$label
   )
+  in_group <- function(run, label) lapply(run$joint, c, group = label)
   c(
     list(cells = lapply(seq_along(gap_groups), column_cells)),
     join_traces(runs, sizes),
     list(
       events = bind_tables(lapply(runs, `[[`, "events")),
-      models = if (!is.null(runs[[1]]$models)) bind_tables(models)
+      models = if (!is.null(runs[[1]]$models)) bind_tables(models),
+      joint = merge_traces(unlist(Map(in_group, runs, plan$groups$label), recursive = FALSE))
     )
   )
 }

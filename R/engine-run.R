@@ -94,6 +94,7 @@ gather_run <- function(cells, chains, plan, spec) {
     means = trace("means"),
     variances = trace("variances"),
     events = event_table(spec$owner[reported("column")], reported("cause"), reported("size")),
-    models = if (spec$keep_models) kept_models(plan, spec, chains)
+    models = if (spec$keep_models) kept_models(plan, spec, chains),
+    joint = joint_traces(plan, spec, chains)
   )
 }

@@ -34,7 +34,9 @@ engine_step <- function(step, plan, columns_of) {
   method$exposure <- columns(variable$controls$exposure)
   method$logs <- columns(variable$logs)
   if (!is.null(variable$partners)) {
-    method$partners <- columns(intersect(step_targets(plan$steps), variable$partners))
+    partners <- intersect(step_targets(plan$steps), variable$partners)
+    method$partners <- columns(partners)
+    method$codings <- unlist(lapply(plan$variables[partners], function(x) x$rule$method$coding))
   }
   if (is_method(method, "function")) {
     method$inputs <- columns(step_variables(step, plan))

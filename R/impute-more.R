@@ -146,7 +146,8 @@ saved_run <- function(x, plan) {
     means = x$chainMean[targets, , , drop = FALSE],
     variances = x$chainVar[targets, , , drop = FALSE],
     events = x$state$events,
-    models = x$models
+    models = x$models,
+    joint = x$joint
   )
 }
 
@@ -163,7 +164,7 @@ join_sweeps <- function(run, added, swept) {
     joined[, swept + seq_len(dim(b)[2]), ] <- b
     joined
   }
-  run$models <- if (swept > 0) run$models
+  run[c("models", "joint")] <- if (swept > 0) run[c("models", "joint")]
   join_runs(run, added, added$cells, along)
 }
 
@@ -173,6 +174,7 @@ join_runs <- function(run, added, cells, along) {
     means = along(run$means, added$means),
     variances = along(run$variances, added$variances),
     events = bind_tables(list(run$events, added$events)),
-    models = if (!is.null(added$models)) bind_tables(list(run$models, added$models))
+    models = if (!is.null(added$models)) bind_tables(list(run$models, added$models)),
+    joint = join_joint(run$joint, added$joint)
   )
 }

@@ -49,7 +49,7 @@
 #' @param ... [Rules][rules] for columns that should not get the default, such as
 #'   [by_normal()], [leave()], [derive()] and [select_predictors()]; plain formulas;
 #'   or lists of these.
-#' @param m The number of imputations.
+#' @param m The number of imputations. With 0, [by_joint_normal()] only traces its model.
 #' @param maxit The number of sweeps; `NULL` means 10.
 #' @param seed A whole number. One seed gives identical results on any number of
 #'   threads; another kind of processor may round differently. By default it is
@@ -123,7 +123,8 @@ impute <- function(
   )
   report_conflicts(job$plan)
   job$spec$seed <- job$spec$seed %||% sample.int(.Machine$integer.max, 1)
-  new_imputed(job$plan, job$spec, run_plan(job$plan, job$spec), match.call())
+  run <- run_plan(job$plan, job$spec)
+  if (m == 0) run$joint else new_imputed(job$plan, job$spec, run, match.call())
 }
 
 # Everything that is settled before a run: the `plan`, and its `spec` for Rust.
@@ -142,7 +143,9 @@ make_job <- function(
   keep_models = FALSE
 ) {
   rules <- collect_rules(rlang::enquos(..., .ignore_empty = "all"), names(formals(impute)))
-  m <- check_whole(m, 1)
+  if (check_whole(m, 0) == 0) {
+    rules <- tracing_rules(rules)
+  }
   maxit <- if (is.null(maxit)) 10L else check_whole(maxit, 0)
   seed <- if (!is.null(seed)) check_whole(seed, -.Machine$integer.max)
   data <- add_interval_columns(check_data(data), rules)
@@ -154,10 +157,10 @@ make_job <- function(
     where = check_where(where, data),
     order = visitSequence,
     keep_missing = keep_missing,
-    keep_models = check_flag(keep_models)
+    keep_models = check_flag(keep_models) || m == 0
   )
   plan <- plan_setup(data, setup)
-  list(plan = plan, spec = run_spec(plan, m, maxit, seed, threads))
+  list(plan = plan, spec = run_spec(plan, max(as.integer(m), 1L), maxit, seed, threads))
 }
 
 run_spec <- function(plan, chains, sweeps, seed, threads, first_chain = 0L, swept = 0L) {

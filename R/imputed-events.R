@@ -15,6 +15,8 @@
 #' | `contradiction`, `out_of_bounds` | Observed values break the column's condition or bounds. |
 #' | `disagrees`, `unmatched` | Observed values do not, or may not, follow `derive()`. |
 #' | `unsatisfied` | No value agreed with other columns' conditions and bounds. |
+#' | `ridge`, `apart` | A joint model needed a ridge prior; two of its columns hardly overlap. |
+#' | `slow` | A joint model needs more steps than it takes by default. |
 #' | `understated` | The method is one of [by_mean()]'s. |
 #' | `exploding` | Imputed values lie far outside the observed range. |
 #' | `one_category` | One category took every gap. |
@@ -127,6 +129,18 @@ event_note <- function(cause, size, variable) {
     other_class = c(
       sprintf("Up to %.0f%% of its gaps had no donor in their class,", 100 * size),
       "and got one from the most similar class. Use fewer or wider classes."
+    ),
+    ridge = c(
+      "The covariance of its joint model is singular or poorly determined,",
+      sprintf("so it got a ridge prior worth %s.", ridge_words(size))
+    ),
+    apart = c(
+      "Is hardly ever observed with another column of its joint model,",
+      "so the data say nothing of how the two are related given the rest."
+    ),
+    slow = c(
+      "Its joint model mixes slowly, so the imputations may be too alike.",
+      sprintf("Look at plot(), and try spacing = %.0f.", signif(size, 2))
     ),
     understated = "Its method understates uncertainty, so intervals will be too short.",
     identifier = c("Looks like an identifier or free text,", unused),

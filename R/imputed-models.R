@@ -4,7 +4,7 @@ kept_models <- function(plan, spec, chains) {
   one <- function(model, chain) {
     step <- plan$steps[[model$step]]
     variable <- plan$variables[[step$target]]
-    terms <- vapply(model$terms, function(term) paste(atoms[term], collapse = ":"), "")
+    terms <- term_names(model$terms, atoms)
     classes <- length(model$classes)
     ordered <- step$model == "polr" && classes > 2
     scale <- if (step$model == "negbin") "log(dispersion)" else "log(sigma)"
@@ -28,6 +28,10 @@ kept_models <- function(plan, spec, chains) {
     )
   }
   bind_tables(unlist(lapply(chains, function(x) lapply(x$models, one, x$chain)), recursive = FALSE))
+}
+
+term_names <- function(terms, atoms) {
+  vapply(terms, function(term) paste(atoms[term], collapse = ":"), "")
 }
 
 # Named as `model.matrix()` would name them.

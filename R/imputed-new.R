@@ -29,6 +29,7 @@ new_imputed <- function(plan, spec, run, call) {
     events = events,
     codes = plan$codes,
     models = run$models,
+    joint = run$joint,
     setup = replace(plan$setup, "rules", list(store_rules(plan$setup$rules, names))),
     state = list(events = run$events, cells = if (!is.null(plan$view)) run$cells)
   )
@@ -70,6 +71,7 @@ new_mids <- function(data, imp, where, call) {
     events = new_table(column = character(), cause = character(), note = character()),
     codes = NULL,
     models = NULL,
+    joint = NULL,
     setup = NULL,
     state = NULL
   )
@@ -92,7 +94,7 @@ predictor_matrix <- function(plan) {
   reads <- lapply(plan$terms, function(term) unlist(lapply(term$variables, columns_of)))
   matrix <- matrix(0, length(names), length(names), dimnames = list(names, names))
   for (step in plan$steps) {
-    matrix[step$target, unlist(reads[step$terms])] <- 1
+    matrix[step$target, c(unlist(reads[step$terms]), joint_partners(step, plan))] <- 1
   }
   matrix
 }

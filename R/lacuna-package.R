@@ -1,7 +1,7 @@
 #' @keywords internal
 #' @useDynLib lacuna, .registration = TRUE
 #' @importFrom rlang %||%
-#' @importFrom stats anova coef confint model.frame nobs predict vcov
+#' @importFrom stats anova coef confint logLik model.frame nobs predict sigma vcov
 "_PACKAGE"
 
 #' @importFrom generics tidy

@@ -42,6 +42,11 @@ model_memory <- function(k, plan, spec) {
   # Trees and the hot deck copy their predictors, and a restricted row is drawn many times.
   copies <- if (step$model %in% c("cart", "rf", "hot_deck")) 8 * plan$rows * width else 0
   copies <- copies + 33 * (4 * sets + 100) * length(plan$variables[[step$target]]$restricted)
+  if (step$model == "joint_normal") {
+    # The model's rows, as this chain and as all chains hold them, shared out among its columns.
+    partners <- plan$variables[[step$target]]$partners
+    kept <- 32 * plan$rows * (width / length(partners) + max(classes - 1, 1))
+  }
   c(kept, passing + copies + if (spec$keep_models) 24 * whole else 0)
 }
 

@@ -34,6 +34,9 @@ rule_steps <- function(rule, targets, dot, book) {
   terms <- expand_terms(expr, dot, variable)
   named <- expand_terms(expr, list(), variable)
   check_named(book$variables[setdiff(unlist(terms), unlist(dot))], rule)
+  if (is_method(rule$method, "joint_normal")) {
+    return(joint_steps(rule, targets, terms, named, book))
+  }
   check_feedback(named, targets, book, rule)
   entered <- enter_terms(book, terms, has_margins(terms))
   entered$named <- unlist(named[lengths(named) == 1])

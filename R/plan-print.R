@@ -24,12 +24,15 @@ imputation_plan <- function(data, ...) {
   derived <- plan$computed[plan$computed <= ncol(plan$data)]
   filled <- c(step_targets(plan$steps), derived)
   labels <- term_labels(plan)
+  predictors <- function(step, k) {
+    c(labels[terms_in_use(plan, step, k)], as_code(names[joint_partners(step, plan)]))
+  }
   table <- new_table(
     column = names[filled],
     gaps = gap_counts(plan$variables[filled]),
     method = method_words(method_names(plan)[filled]),
     predictors = c(
-      Map(function(step, k) labels[terms_in_use(plan, step, k)], plan$steps, seq_along(plan$steps)),
+      Map(predictors, plan$steps, seq_along(plan$steps)),
       lapply(plan$variables[derived], function(x) names[x$inputs])
     )
   )

@@ -1,5 +1,5 @@
 # Stops with every column that cannot be used as it is, each with its remedy.
-check_columns <- function(variables) {
+check_columns <- function(variables, can_leave = TRUE) {
   names <- variable_names(variables)
   twice <- unique(names[duplicated(names)])
   problems <- lapply(variables, column_problem)
@@ -24,7 +24,7 @@ check_columns <- function(variables) {
     c(
       "{length(columns)} column{?s} cannot be used as {?it is/they are}.",
       as_bullets(c(renames, unlist(problems)), "x"),
-      if (nzchar(to_leave)) {
+      if (nzchar(to_leave) && can_leave) {
         c(
           i = "To go on without {cli::qty(columns)}{?it/them}, add to the call:",
           " " = "leave({to_leave})"

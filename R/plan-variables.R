@@ -3,6 +3,9 @@
 # it is computed from or gated by. `unused` says why it is no default predictor.
 column_variable <- function(column, number, name, rule, cells, untrained) {
   rows <- cells$rows
+  if (is_method(rule$method, "joint_normal")) {
+    rule <- member_rule(rule, name, column, c(rows, untrained))
+  }
   role <- if (is.null(rule) || rule$role == "method") "impute" else rule$role
   if (role == "impute" && all(cells$kept)) {
     role <- "observed"

@@ -96,11 +96,11 @@ imputed_variables <- function(quosure, like, convert, model, numbers) {
   if (is.symbol(expr) && as.character(expr) %in% imputed) {
     j <- match(as.character(expr), names(source$columns))
     rows <- source$gaps[[j]]
-    # Numbers, and a factor with all its levels, need only be made doubles.
+    # Numbers, and a factor with all its levels, go as they are.
     cells <- unclass(source$x$imp[[j]])[numbers]
     plain <- is.numeric(like) || (is.factor(like) && identical(levels(like), levels(cells[[1]])))
     as_is <- plain && length(first) == 1
-    each <- lapply(cells, if (as_is) function(x) list(as.double(bare(x))) else convert)
+    each <- lapply(cells, if (as_is) list else convert)
   } else if (any(c(imputed, ".data", "get") %in% all.names(expr))) {
     rows <- seq_along(first[[1]])
     each <- c(list(first), lapply(numbers[-1], value))

@@ -34,9 +34,7 @@ pool_glm <- function(
   check_unused(...)
   check_imputed(imp)
   check_poolable(imp$m)
-  if (!rlang::is_formula(formula, lhs = TRUE)) {
-    refuse("formula", "{.arg formula} must be a model formula, such as {.code y ~ x}.")
-  }
+  check_formula(formula, TRUE, "y ~ x")
   model <- rlang::env(
     topenv(),
     source = column_source(imp),

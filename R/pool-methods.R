@@ -43,10 +43,12 @@ summary.lacuna_mipo <- function(
     table$term <- substring(table$term, nchar(object$outcomes) + 2)
     table <- new_table(y.level = object$outcomes, !!!table)
   }
-  if (check_flag(exponentiate)) {
-    scaled <- intersect(c("estimate", "conf.low", "conf.high"), names(table))
-    table[scaled] <- exp(table[scaled])
-  }
+  if (check_flag(exponentiate)) exponentiated(table) else table
+}
+
+exponentiated <- function(table) {
+  scaled <- intersect(c("estimate", "conf.low", "conf.high"), names(table))
+  table[scaled] <- exp(table[scaled])
   table
 }
 

@@ -11,7 +11,11 @@ print.lacuna_mipo <- function(
   model <- glance(x)
   writeLines(c("Multiple-imputation estimates", "", header_lines(x, model), ""))
   table <- summary(x, conf.int = TRUE, conf.level = conf.level, exponentiate = exponentiate)
-  print(coefficient_cells(x, table, digits, conf.level, exponentiate), quote = FALSE, right = TRUE)
+  print(
+    coefficient_cells(names(coef(x)), table, digits, conf.level, exponentiate),
+    quote = FALSE,
+    right = TRUE
+  )
   notes <- c(
     if (x$rows_vary) "The rows analysed differ between imputations.",
     if (x$m < 100 * model$fmi) {
@@ -56,7 +60,7 @@ p_words <- function(p, decimals = 3) {
 }
 
 # A ratio's standard error is by the delta method, as Stata prints it.
-coefficient_cells <- function(x, table, digits, level, exponentiate) {
+coefficient_cells <- function(terms, table, digits, level, exponentiate) {
   error <- table$std.error * if (exponentiate) table$estimate else 1
   numbers <- function(values) significant(values, digits)
   cells <- cbind(
@@ -70,5 +74,5 @@ coefficient_cells <- function(x, table, digits, level, exponentiate) {
   )
   estimate <- if (exponentiate) "exp(estimate)" else "estimate"
   ends <- paste0(format(50 * (1 + c(-1, 1) * level), trim = TRUE), "%")
-  `dimnames<-`(cells, list(names(coef(x)), c(estimate, "std.error", "t", "df", "p.value", ends)))
+  `dimnames<-`(cells, list(terms, c(estimate, "std.error", "t", "df", "p.value", ends)))
 }

@@ -11,6 +11,7 @@
 #' | [by_count()] | Counts |
 #' | [by_two_part()] | A pile of zeros and an amount |
 #' | [by_interval()] | Detection limits and brackets |
+#' | [by_joint_normal()] | Several columns from one multivariate normal model |
 #' | [by_hot_deck()] | Donors from the same class, or the nearest |
 #' | [by_tree()], [by_forest()] | Interactions and curves that you cannot name |
 #' | [by_mean()] | Teaching and comparison |

@@ -10,7 +10,8 @@ is_method <- function(method, ...) any(method$name %in% c(...))
 # Whether it gives only values that were observed.
 donates <- function(method) {
   is_method(method, "pmm", "logit", "hot_deck", "tree", "forest") ||
-    (is_method(method, "two_part") && !method$lognormal)
+    (is_method(method, "two_part") && !method$lognormal) ||
+    (is_method(method, "joint_normal") && method$coding != "measured")
 }
 
 draws_fractions <- function(method) {
@@ -32,7 +33,7 @@ wants_classes <- function(method) {
 
 # Whether the target's value must stand in the design.
 reads_outcome <- function(method) {
-  !is_method(method, "logit", "count", "hot_deck", "function") && !method$nominal
+  !is_method(method, "logit", "count", "hot_deck", "joint_normal", "function") && !method$nominal
 }
 
 is_nominal <- function(codec) {
@@ -42,7 +43,8 @@ is_nominal <- function(codec) {
 # Why a rule cannot serve a column, or `NULL`.
 method_misfit <- function(rule, codec) {
   method <- rule$method
-  numeric <- is_method(method, "normal", "count", "two_part", "interval", "mean")
+  numeric <- is_method(method, "normal", "count", "two_part", "interval", "mean") ||
+    identical(method$coding, "measured")
   scored <- is_method(method, "normal") && codec$kind == "factor" && !is_nominal(codec)
   if (numeric && codec$kind != "number" && !(scored && identical(method$scale$unit, 1))) {
     say(
@@ -103,6 +105,7 @@ method_words <- function(names) {
     two_part = "two-part",
     interval = "interval regression",
     hot_deck = "hot deck",
+    joint_normal = "joint normal",
     cart = "tree",
     rf = "forest",
     mean = "mean (understates uncertainty)",

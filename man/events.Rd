@@ -29,6 +29,8 @@ A row for each column and cause. Most runs have few rows or none.
    \code{contradiction}, \code{out_of_bounds} \tab Observed values break the column's condition or bounds. \cr
    \code{disagrees}, \code{unmatched} \tab Observed values do not, or may not, follow \code{derive()}. \cr
    \code{unsatisfied} \tab No value agreed with other columns' conditions and bounds. \cr
+   \code{ridge}, \code{apart} \tab A joint model needed a ridge prior; two of its columns hardly overlap. \cr
+   \code{slow} \tab A joint model needs more steps than it takes by default. \cr
    \code{understated} \tab The method is one of \code{\link[=by_mean]{by_mean()}}'s. \cr
    \code{exploding} \tab Imputed values lie far outside the observed range. \cr
    \code{one_category} \tab One category took every gap. \cr

@@ -26,7 +26,7 @@ impute(
 \code{\link[=by_normal]{by_normal()}}, \code{\link[=leave]{leave()}}, \code{\link[=derive]{derive()}} and \code{\link[=select_predictors]{select_predictors()}}; plain formulas;
 or lists of these.}
 
-\item{m}{The number of imputations.}
+\item{m}{The number of imputations. With 0, \code{\link[=by_joint_normal]{by_joint_normal()}} only traces its model.}
 
 \item{maxit}{The number of sweeps; \code{NULL} means 10.}
 

@@ -19,6 +19,7 @@ rule gets the default for its type.
    \code{\link[=by_count]{by_count()}} \tab Counts \cr
    \code{\link[=by_two_part]{by_two_part()}} \tab A pile of zeros and an amount \cr
    \code{\link[=by_interval]{by_interval()}} \tab Detection limits and brackets \cr
+   \code{\link[=by_joint_normal]{by_joint_normal()}} \tab Several columns from one multivariate normal model \cr
    \code{\link[=by_hot_deck]{by_hot_deck()}} \tab Donors from the same class, or the nearest \cr
    \code{\link[=by_tree]{by_tree()}}, \code{\link[=by_forest]{by_forest()}} \tab Interactions and curves that you cannot name \cr
    \code{\link[=by_mean]{by_mean()}} \tab Teaching and comparison \cr

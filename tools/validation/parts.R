@@ -3,7 +3,7 @@
 # A design's `make()` gives complete data, `hide()` deletes values, `analyse()` fits
 # the model of interest, and `truth` names the terms that are judged.
 # `rules` are arguments for impute(). A design with a `peer`, a method of mice, is
-# compared with that and not held to the limits.
+# compared with that and not held to the limits. `run` stands in for impute().
 design <- function(
   method,
   name,
@@ -12,7 +12,8 @@ design <- function(
   analyse,
   truth,
   rules = NULL,
-  peer = NULL
+  peer = NULL,
+  run = impute
 ) {
   mget(names(formals()))
 }

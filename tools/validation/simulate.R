@@ -11,7 +11,9 @@ options(cli.progress_show_after = Inf)
 source("tools/validation/parts.R")
 source("tools/validation/designs-default.R")
 source("tools/validation/designs-rules.R")
-designs <- unname(c(default_designs, rule_designs))
+source("tools/validation/designs-other.R")
+source("tools/validation/designs-joint.R")
+designs <- unname(c(default_designs, rule_designs, joint_designs, other_designs))
 
 arguments <- commandArgs(trailingOnly = TRUE)
 runs <- as.integer(c(arguments, 2000)[1])
@@ -24,7 +26,7 @@ completed <- function(design, data, seed) {
     return(mice::complete(imp, "all"))
   }
   rules <- if (rlang::is_bare_list(design$rules)) design$rules else list(design$rules)
-  complete(rlang::inject(impute(data, !!!rules, m = 20, seed = seed, threads = 1)), "all")
+  complete(rlang::inject(design$run(data, !!!rules, m = 20, seed = seed, threads = 1)), "all")
 }
 
 one_run <- function(run, design) {
@@ -121,8 +123,8 @@ record <- function(rows, path = "tools/validation/results.md") {
     "Written by `tools/run Rscript tools/validation/simulate.R`, from the designs beside it, with",
     "m = 20. Bias is in SDs of the estimate. The SE ratio is the root mean square standard error",
     "over that SD. The limits are a bias under 0.15, and 95% intervals that cover 93% to 97%. A",
-    "result near a limit is run five times as often. Trees and forests are not held to the limits,",
-    "and stand beside mice's.",
+    "result near a limit is run five times as often. Trees, forests, classic matching and the simple",
+    "methods are not held to the limits, and stand beside mice's.",
     "",
     "| method | design | term | runs | bias | SE ratio | coverage | within limits |",
     "|---|---|---|--:|--:|--:|--:|---|"

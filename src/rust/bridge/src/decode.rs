@@ -2,6 +2,8 @@
 
 use extendr_api::prelude::*;
 use lacuna_core::method::Choice;
+use lacuna_core::method::joint::{Coding, Options};
+use lacuna_core::model::joint::prior::Named;
 use lacuna_core::sampler::plan::{
     Atom, Column, Condition, Formula, Plan, Reading, Restriction, Step,
 };
@@ -164,8 +166,32 @@ fn method(method: &Robj) -> Outcome<Choice> {
             nominal: is("nominal")?,
         },
         "mean" => Choice::Mean { noise: is("noise")? },
+        "joint_normal" => Choice::Joint(joint(method)?),
         "function" => Choice::ByCaller { inputs: columns("inputs")? },
         other => return Err(format!("unknown method `{other}`")),
+    })
+}
+
+fn joint(method: &Robj) -> Outcome<Options> {
+    let coding = |name: &str| match name {
+        "ordered" => Coding::Ordered,
+        "nominal" => Coding::Nominal,
+        "indicators" => Coding::Indicators,
+        _ => Coding::Measured,
+    };
+    let codings = field(method, "codings")?;
+    let codings = codings.as_str_iter().ok_or("expected text")?.map(coding);
+    Ok(Options {
+        members: places(&field(method, "partners")?)?.into_iter().zip(codings).collect(),
+        prior: match field(method, "named_prior")?.as_str() {
+            Some("uniform") => Named::Uniform,
+            Some("jeffreys") => Named::Jeffreys,
+            Some("ridge") => Named::Ridge(number(&field(method, "ridge")?)?),
+            _ => Named::Default,
+        },
+        burnin: count(method, "burnin").ok(),
+        spacing: count(method, "spacing").ok(),
+        overdispersed: flag(method, "overdispersed")?,
     })
 }
 

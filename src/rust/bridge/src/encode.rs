@@ -1,6 +1,8 @@
 //! The core's results as R's lists.
 
 use extendr_api::prelude::*;
+use lacuna_core::Mat;
+use lacuna_core::method::joint::Trace;
 use lacuna_core::sampler::events::Events;
 use lacuna_core::sampler::run::{Message, Request, Task};
 use lacuna_core::sampler::{Imputation, KeptModel};
@@ -17,6 +19,11 @@ pub fn numbers(values: &[f64]) -> Robj {
         cells.copy_from_slice(values);
     }
     vector.into()
+}
+
+/// Column after column.
+pub fn matrix(matrix: &Mat<f64>) -> Robj {
+    numbers(&matrix.col_iter().flat_map(|x| x.iter().copied()).collect::<Vec<_>>())
 }
 
 fn vectors(vectors: Vec<Vec<f64>>) -> List {
@@ -62,7 +69,8 @@ fn imputation(imputation: Imputation) -> List {
         means = numbers(&means),
         variances = numbers(&variances),
         events = events(&imputation.events),
-        models = List::from_values(imputation.models.into_iter().map(model))
+        models = List::from_values(imputation.models.into_iter().map(model)),
+        joint = List::from_values(imputation.joint.into_iter().map(trace))
     )
 }
 
@@ -74,12 +82,28 @@ fn events(events: &Events) -> List {
     )
 }
 
+fn terms(terms: &[Vec<usize>]) -> List {
+    List::from_values(terms.iter().map(|term| term.iter().copied().map(place).collect::<Vec<_>>()))
+}
+
+fn trace((step, own_terms, trace): (usize, Vec<Vec<usize>>, Trace)) -> List {
+    list!(
+        step = place(step),
+        terms = terms(&own_terms),
+        members = trace.cells.iter().map(|cell| place(cell.0)).collect::<Vec<_>>(),
+        classes = trace.cells.iter().map(|cell| cell.1).collect::<Vec<_>>(),
+        after = trace.after as f64,
+        worst = numbers(&trace.worst),
+        parameters = numbers(&trace.parameters),
+        settings = numbers(&[trace.rate, trace.ridge, trace.burnin as f64, trace.spacing as f64])
+    )
+}
+
 fn model(model: KeptModel) -> List {
-    let atoms = |term: &Vec<usize>| term.iter().copied().map(place).collect::<Vec<_>>();
     list!(
         sweep = model.sweep as i32,
         step = place(model.step),
-        terms = List::from_values(model.terms.iter().map(atoms)),
+        terms = terms(&model.terms),
         estimate = numbers(&model.estimates.estimate),
         std_error = numbers(&model.estimates.std_error),
         classes = numbers(&model.classes)

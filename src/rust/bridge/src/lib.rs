@@ -5,6 +5,7 @@
 
 mod decode;
 mod encode;
+mod likelihood;
 mod pooling;
 
 use std::time::Duration;
@@ -71,5 +72,6 @@ extendr_module! {
     fn run_reply;
     fn run_stop;
     fn available_cores;
+    use likelihood;
     use pooling;
 }

@@ -3,7 +3,7 @@
 use extendr_api::prelude::*;
 use lacuna_core::model::exact::{Flaw, Link};
 use lacuna_core::pool::joint::{self, Test};
-use lacuna_core::pool::regress::{Factor, Fitted, Model, Variable};
+use lacuna_core::pool::regress::{Cells, Factor, Fitted, Model, Variable};
 use lacuna_core::pool::{Pooled, Term, pool_each};
 use lacuna_core::sampler::run::thread_pool;
 
@@ -107,9 +107,14 @@ fn regress_all(model: Robj) -> Robj {
 /// A variable's R vectors, kept alive while the model borrows their numbers.
 type Held = (Robj, Vec<u32>, Vec<Robj>);
 
+fn cells(values: &Robj) -> Outcome<Cells<'_>> {
+    let whole = if values.is_empty() { Some(&[][..]) } else { values.as_integer_slice() };
+    whole.map_or_else(|| numbers(values).map(Cells::Numbers), |whole| Ok(Cells::Whole(whole)))
+}
+
 fn decode_model<'a>(model: &Robj, held: &'a [Held]) -> Outcome<Model<'a>> {
     let variable = |(values, rows, imputed): &'a Held| {
-        let imputed = imputed.iter().map(numbers).collect::<Outcome<_>>()?;
+        let imputed = imputed.iter().map(cells).collect::<Outcome<_>>()?;
         Ok(Variable { values: numbers(values)?, rows: rows.clone(), imputed })
     };
     let factor = |factor: &Robj| {
@@ -139,11 +144,9 @@ fn fitted(fit: std::result::Result<Fitted, Flaw>) -> List {
         Err(Flaw::Separated(column)) => list!(flaw = "separated", column = column as i32 + 1),
         Err(Flaw::Level(column)) => list!(flaw = "level", column = column as i32 + 1),
         Ok(fit) => {
-            let cells: Vec<f64> =
-                fit.covariance.col_iter().flat_map(|x| x.iter().copied()).collect();
             list!(
                 coefficients = encode::numbers(&fit.coefficients),
-                covariance = encode::numbers(&cells),
+                covariance = encode::matrix(&fit.covariance),
                 rows = fit.rows as f64,
                 squares = fit.squares,
                 total_squares = fit.total_squares

@@ -8,6 +8,8 @@ pub mod numeric;
 pub mod pool;
 pub mod sampler;
 
+pub use faer::Mat;
+
 /// Why a computation ended without a result.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Failure {

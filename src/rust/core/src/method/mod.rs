@@ -8,6 +8,7 @@ mod donors;
 mod forest;
 mod hot_deck;
 mod interval;
+pub mod joint;
 mod logit;
 mod matching;
 mod mean;
@@ -15,6 +16,8 @@ mod mode;
 mod normal;
 mod regression;
 mod two_part;
+
+use std::collections::BTreeMap;
 
 use crate::Failure;
 use crate::numeric::random::Stream;
@@ -97,6 +100,7 @@ pub enum Choice {
     Mean {
         noise: bool,
     },
+    Joint(joint::Options),
     /// The caller draws, from the current values of these columns.
     ByCaller {
         inputs: Vec<usize>,
@@ -106,10 +110,12 @@ pub enum Choice {
 impl Choice {
     /// Does the work that all chains can share.
     pub(crate) fn prepare(&self, known: Known) -> Box<dyn Method> {
-        let learns_elsewhere =
-            matches!(self, Self::Interval { .. } | Self::HotDeck { .. } | Self::ByCaller { .. });
+        let learns_elsewhere = matches!(
+            self,
+            Self::Interval { .. } | Self::HotDeck { .. } | Self::Joint(_) | Self::ByCaller { .. }
+        );
         // Without rows to learn from there are no gaps either, unless intervals stand in for them.
-        let idle = known.rows.is_empty() && !matches!(self, Self::Interval { .. });
+        let idle = known.rows.is_empty() && !matches!(self, Self::Interval { .. } | Self::Joint(_));
         if idle || (!learns_elsewhere && known.is_constant()) {
             return Box::new(constant::Constant(known.values().next().unwrap_or(f64::NAN)));
         }
@@ -136,6 +142,7 @@ impl Choice {
                 Box::new(forest::Forest::new(known, trees, leaf, tried, nominal))
             }
             Self::Mean { noise } => Box::new(mean::Mean::new(noise)),
+            Self::Joint(options) => Box::new(joint::Joint::new(options)),
             Self::ByCaller { inputs } => Box::new(by_caller::ByCaller(inputs)),
         }
     }
@@ -143,6 +150,7 @@ impl Choice {
     /// Whether later steps need this one's work even where it has nothing to fill.
     pub(crate) fn is_joint(&self) -> bool {
         matches!(self, Self::HotDeck { together, .. } if together.len() > 1)
+            || matches!(self, Self::Joint(_))
     }
 }
 
@@ -154,4 +162,6 @@ pub struct Scratch {
     matching: matching::Buffers,
     /// Each row's donor, for the columns that share one.
     shared_donors: Vec<u32>,
+    /// The joint models, by their first columns.
+    blocks: BTreeMap<usize, joint::Block>,
 }

@@ -52,13 +52,15 @@ impl Predictors {
         lower::add_within(sum, &places, factor * self.strength, &self.covariance);
     }
 
-    /// How much of the ridge to use: none with five or more rows for each predictor, and all
-    /// of it with 1.25 or fewer.
+    /// How much of the ridge to use.
     pub fn thinness(&self, width: usize, rows: f64) -> f64 {
-        let crowding = (width - 1) as f64 / rows;
-        let share = ((crowding - 0.2) / 0.6).clamp(0.0, 1.0);
-        if self.firm { 1.0 } else { self.strength.min(1.0) * share * share }
+        if self.firm { 1.0 } else { self.strength.min(1.0) * thinness(width, rows) }
     }
+}
+
+/// Zero with five or more rows for each predictor, and one with 1.25 or fewer.
+pub fn thinness(width: usize, rows: f64) -> f64 {
+    (((width - 1) as f64 / rows - 0.2) / 0.6).clamp(0.0, 1.0).powi(2)
 }
 
 /// One predictor's relation to the outcome, taken alone.

@@ -70,11 +70,36 @@ impl Cholesky {
         product
     }
 
+    pub fn inverse(&self) -> Mat<f64> {
+        let mut root = Mat::identity(self.size(), self.size());
+        solve_lower_triangular_in_place(self.0.as_ref(), root.as_mut(), Par::Seq);
+        root.transpose() * &root
+    }
+
+    /// `L`, with zeros above it.
+    pub fn into_lower(mut self) -> Mat<f64> {
+        (0..self.size()).for_each(|j| self.0.col_as_slice_mut(j)[..j].fill(0.0));
+        self.0
+    }
+
     /// The diagonal of `C' A^-1 C`.
     pub fn inverse_forms(&self, mut c: Mat<f64>) -> Vec<f64> {
         solve_lower_triangular_in_place(self.0.as_ref(), c.as_mut(), Par::Seq);
         c.col_iter().map(|column| column.squared_norm_l2()).collect()
     }
+}
+
+/// The factor of a matrix that may be singular. A column that the earlier ones explain is zero.
+pub fn root_of_any_rank(mut lower: Mat<f64>) -> Mat<f64> {
+    for j in 0..lower.ncols() {
+        let mut column = lower.col_as_slice(j)[j..].to_vec();
+        let least = 1e-13 * column[0];
+        (0..j).for_each(|k| add_scaled(&mut column, -lower[(j, k)], &lower.col_as_slice(k)[j..]));
+        let scale = if column[0] > least { column[0].sqrt().recip() } else { 0.0 };
+        lower.col_as_slice_mut(j).fill(0.0);
+        add_scaled(&mut lower.col_as_slice_mut(j)[j..], scale, &column);
+    }
+    lower
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Random streams that depend on what is being drawn, never on which thread draws it.
 
+use std::cmp::Ordering;
+
 use rand::rngs::{ChaCha8Rng, Xoshiro256PlusPlus};
 use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
+use rand_distr::{ChiSquared, StandardNormal};
 
 pub type Stream = Xoshiro256PlusPlus;
 
@@ -24,6 +26,15 @@ pub fn normal(rng: &mut Stream) -> f64 {
 
 pub fn normals(rng: &mut Stream, count: usize) -> Vec<f64> {
     (0..count).map(|_| normal(rng)).collect()
+}
+
+/// An entry of Bartlett's factor `T`, for which `T T'` is Wishart with the scale of the identity.
+pub fn bartlett(row: usize, column: usize, df: f64, rng: &mut Stream) -> f64 {
+    match row.cmp(&column) {
+        Ordering::Less => 0.0,
+        Ordering::Equal => ChiSquared::new(df - row as f64).map_or(0.0, |x| rng.sample(x).sqrt()),
+        Ordering::Greater => normal(rng),
+    }
 }
 
 /// One of some items, in proportion to their weights; none if all weights are zero.

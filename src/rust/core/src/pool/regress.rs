@@ -1,6 +1,8 @@
 //! One regression fitted to many imputations. Each thread keeps one design, and rewrites only the
 //! cells that differ from one imputation to the next.
 
+use std::ops::Range;
+
 use faer::Mat;
 use rayon::prelude::*;
 
@@ -12,7 +14,38 @@ pub struct Variable<'a> {
     pub values: &'a [f64],
     /// The rows that differ between imputations, and each imputation's values there.
     pub rows: Vec<u32>,
-    pub imputed: Vec<&'a [f64]>,
+    pub imputed: Vec<Cells<'a>>,
+}
+
+/// As the caller holds them, since copying every imputation's would take as long as the fits.
+#[derive(Clone, Copy)]
+pub enum Cells<'a> {
+    Numbers(&'a [f64]),
+    /// The lowest stands for NaN.
+    Whole(&'a [i32]),
+}
+
+impl Cells<'_> {
+    /// Visits some of them, counting from the first of those.
+    #[inline(always)]
+    pub(super) fn each(&self, places: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Numbers(all) => all[places].iter().enumerate().for_each(|(k, &x)| visit(k, x)),
+            Self::Whole(all) => all[places]
+                .iter()
+                .enumerate()
+                .for_each(|(k, &x)| visit(k, if x == i32::MIN { f64::NAN } else { x.into() })),
+        }
+    }
+
+    fn reach(&self, least: f64) -> bool {
+        match self {
+            Self::Numbers(all) => all.iter().fold(true, |all, &x| all & (x >= least)),
+            Self::Whole(all) => {
+                all.iter().fold(true, |all, &x| all & (x >= (least as i32).max(-i32::MAX)))
+            }
+        }
+    }
 }
 
 /// A variable as it is, or the entry of `coding` for its code.
@@ -74,8 +107,7 @@ impl Model<'_> {
         let is_irregular = |&k: &usize| {
             let (Variable { values, imputed, .. }, least) =
                 (&self.variables[k], if coded(k) { 1.0 } else { f64::MIN });
-            let regular = |values: &&[f64]| values.iter().fold(true, |all, &x| all & (x >= least));
-            !(regular(values) && imputed.iter().all(regular))
+            !(Cells::Numbers(values).reach(least) && imputed.iter().all(|x| x.reach(least)))
         };
         (0..self.variables.len()).filter(is_irregular).collect()
     }

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
 
 use super::regress::{Factor, Variable};
 use super::workspace::read;
@@ -33,20 +34,33 @@ impl<'a> Changing<'a> {
         Self { factors, centre, size, rows }
     }
 
-    /// Its product at the nth of its rows, in each of some imputations.
-    #[inline(always)]
-    fn products(&self, variables: &[Variable], nth: usize, first: usize, out: &mut [f64]) {
-        let row = self.rows[nth];
-        out.fill(1.0);
+    /// Multiplies `out`, which has `stride` entries for each of some of its rows, by its factors in
+    /// each of some imputations.
+    fn multiply(
+        &self,
+        variables: &[Variable],
+        nths: Range<usize>,
+        imputations: &Range<usize>,
+        out: &mut [f64],
+    ) {
+        let stride = out.len() / nths.len();
         for Factor { variable, coding } in self.factors {
             let Variable { values, rows, imputed } = &variables[*variable];
-            let own = rows.len() == self.rows.len();
-            match if own { Ok(nth) } else { rows.binary_search(&row) } {
-                Ok(place) => {
-                    let cells = out.iter_mut().zip(&imputed[first..]);
-                    cells.for_each(|(out, cells)| *out *= read(coding, cells[place]));
+            let imputed = imputed.get(imputations.clone()).unwrap_or_default();
+            if rows.len() == self.rows.len() {
+                for (i, cells) in imputed.iter().enumerate() {
+                    cells.each(nths.clone(), |k, cell| out[k * stride + i] *= read(coding, cell));
                 }
-                Err(_) => out.iter_mut().for_each(|out| *out *= read(coding, values[row as usize])),
+                continue;
+            }
+            for (out, row) in out.chunks_mut(stride).zip(&self.rows[nths.clone()]) {
+                let Ok(place) = rows.binary_search(row) else {
+                    out.iter_mut().for_each(|out| *out *= read(coding, values[*row as usize]));
+                    continue;
+                };
+                for (out, cells) in out.iter_mut().zip(imputed) {
+                    cells.each(place..place + 1, |_, cell| *out *= read(coding, cell));
+                }
             }
         }
     }
@@ -60,10 +74,12 @@ pub struct Updates<'a> {
     pub roots: Vec<f64>,
 }
 
-/// A block's changed cells. Each has a column of `by`, with an entry for each imputation.
+/// A block's changed cells, with `stride` entries for each.
 struct Block {
-    by: Mat<f64>,
-    /// For each row, the columns that change in it, and their places in `by`.
+    imputations: Range<usize>,
+    stride: usize,
+    by: Vec<f64>,
+    /// For each row, the columns that change in it, and where they start in `by`.
     cells: Vec<Vec<(usize, usize)>>,
     gathered: Mat<f64>,
 }
@@ -72,44 +88,56 @@ impl Updates<'_> {
     /// For each of some imputations, what to add to the lower triangle of the first's product.
     pub fn of(&self, imputations: Range<usize>) -> Vec<Mat<f64>> {
         let ((p, n), m) = (self.rows.shape(), imputations.len());
-        // Column `j p + k` holds `D_j'X0_k`, and for `k <= j` its share of `D_j'D_k`.
-        let mut sums = Mat::zeros(m, p * p);
-        let mut block = Block {
-            by: Mat::zeros(m, ROWS * p),
-            cells: vec![Vec::new(); ROWS],
-            gathered: Mat::zeros(p, ROWS),
-        };
+        let (stride, cells) = (m.next_multiple_of(4), vec![Vec::new(); ROWS]);
+        let mut block =
+            Block { imputations, stride, by: vec![], cells, gathered: Mat::zeros(p, ROWS) };
+        // Entry `j p + k` holds `D_j'X0_k`, and for `k <= j` its share of `D_j'D_k`.
+        let mut sums = vec![0.0; stride * p * p];
         for start in (0..n).step_by(ROWS) {
             block.cells.iter_mut().for_each(Vec::clear);
-            self.add_linear(start, imputations.start, &mut block, &mut sums);
+            block.by.clear();
+            for (j, sums) in sums.chunks_mut(stride * p).enumerate() {
+                self.add_linear(j, start, &mut block, sums);
+            }
             add_squares(&block, p, &mut sums);
         }
-        let one = |i| Mat::from_fn(p, p, |j, k| sums[(i, j * p + k)] + sums[(i, k * p + j)]);
-        (0..m).map(one).collect()
+        let at = |i: usize, j: usize, k: usize| sums[(j * p + k) * stride + i];
+        (0..m).map(|i| Mat::from_fn(p, p, |j, k| at(i, j, k) + at(i, k, j))).collect()
     }
 
-    fn add_linear(&self, start: usize, first: usize, block: &mut Block, sums: &mut Mat<f64>) {
-        let (p, mut used) = (self.columns.len(), 0);
-        for (j, column) in self.columns.iter().enumerate() {
-            let before = |end: usize| column.rows.partition_point(|&row| (row as usize) < end);
-            let places = before(start)..before(start + ROWS);
-            for (i, nth) in places.clone().enumerate() {
-                let (row, by) = (column.rows[nth] as usize, block.by.col_as_slice_mut(used + i));
-                let (unit, old) = (self.roots[row] / column.size, self.rows[(j, row)]);
-                column.products(self.variables, nth, first, by);
-                by.iter_mut().for_each(|x| *x = (*x - column.centre) * unit - old);
-                block.gathered.col_as_slice_mut(i).copy_from_slice(self.rows.col_as_slice(row));
-                block.cells[row - start].push((j, used + i));
-            }
-            let (by, rows) =
-                (block.by.subcols(used, places.len()), block.gathered.subcols(0, places.len()));
-            matmul(sums.subcols_mut(j * p, p), Accum::Add, by, rows.transpose(), 1.0, Par::Seq);
-            used += places.len();
+    fn add_linear(&self, j: usize, start: usize, block: &mut Block, sums: &mut [f64]) {
+        let (column, stride, used) = (&self.columns[j], block.stride, block.by.len());
+        let before = |end: usize| column.rows.partition_point(|&row| (row as usize) < end);
+        let nths = before(start)..before(start + ROWS);
+        if nths.is_empty() {
+            return;
         }
+        block.by.resize(used + stride * nths.len(), 1.0);
+        let by = &mut block.by[used..];
+        column.multiply(self.variables, nths.clone(), &block.imputations, by);
+        for (k, (by, &row)) in by.chunks_mut(stride).zip(&column.rows[nths.clone()]).enumerate() {
+            let (unit, old) =
+                (self.roots[row as usize] / column.size, self.rows.col_as_slice(row as usize));
+            by.iter_mut().for_each(|x| *x = (*x - column.centre) * unit - old[j]);
+            block.gathered.col_as_slice_mut(k).copy_from_slice(old);
+            block.cells[row as usize - start].push((j, used + k * stride));
+        }
+        let sums = MatMut::from_column_major_slice_mut(sums, stride, self.columns.len());
+        let by = MatRef::from_column_major_slice(by, stride, nths.len());
+        matmul(
+            sums,
+            Accum::Add,
+            by,
+            block.gathered.subcols(0, nths.len()).transpose(),
+            1.0,
+            Par::Seq,
+        );
     }
 }
 
-fn add_squares(block: &Block, p: usize, sums: &mut Mat<f64>) {
+fn add_squares(block: &Block, p: usize, sums: &mut [f64]) {
+    let fours = block.stride / 4;
+    let (by, sums): (&[[f64; 4]], &mut [[f64; 4]]) = (cast_slice(&block.by), cast_slice_mut(sums));
     vectorised(
         #[inline(always)]
         || {
@@ -117,10 +145,11 @@ fn add_squares(block: &Block, p: usize, sums: &mut Mat<f64>) {
                 for (i, &(j, a)) in cells.iter().enumerate() {
                     for &(k, b) in &cells[..=i] {
                         let share = if j == k { 0.5 } else { 1.0 };
-                        let pairs = block.by.col_as_slice(a).iter().zip(block.by.col_as_slice(b));
-                        for (sum, (a, b)) in sums.col_as_slice_mut(j * p + k).iter_mut().zip(pairs)
+                        let pairs = by[a / 4..].iter().zip(&by[b / 4..]);
+                        for (sum, (a, b)) in
+                            sums[(j * p + k) * fours..][..fours].iter_mut().zip(pairs)
                         {
-                            *sum += share * a * b;
+                            *sum = std::array::from_fn(|l| sum[l] + share * a[l] * b[l]);
                         }
                     }
                 }

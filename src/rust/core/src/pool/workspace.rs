@@ -81,8 +81,9 @@ impl Workspace {
 
     fn set_values(&mut self, model: &Model, imputation: usize) {
         for (values, variable) in self.values.iter_mut().zip(&model.variables) {
-            let imputed = variable.imputed.get(imputation).copied().unwrap_or_default();
-            variable.rows.iter().zip(imputed).for_each(|(&row, &x)| values[row as usize] = x);
+            if let Some(cells) = variable.imputed.get(imputation) {
+                cells.each(0..variable.rows.len(), |k, x| values[variable.rows[k] as usize] = x);
+            }
         }
     }
 
@@ -93,15 +94,16 @@ impl Workspace {
             let (values, per_size) = (&self.values, 1.0 / self.sizes[j]);
             for Factor { variable, coding } in factors {
                 let Variable { rows, imputed, .. } = &model.variables[*variable];
-                let cells = imputed.get(imputation).copied().unwrap_or_default();
-                for (row, &cell) in rows.iter().map(|&row| row as usize).zip(cells) {
+                let Some(cells) = imputed.get(imputation) else { continue };
+                cells.each(0..rows.len(), |k, cell| {
+                    let row = rows[k] as usize;
                     let new = if factors.len() == 1 {
                         read(coding, cell)
                     } else {
                         product(factors, values, row)
                     };
                     column[row] = (new - centre) * per_size;
-                }
+                });
             }
         }
     }

@@ -15,6 +15,7 @@ use super::schedule::Scheduled;
 use super::table::Table;
 use super::visit::{Report, Visit};
 use crate::Failure;
+use crate::method::joint::Trace;
 use crate::method::{Method, Scratch};
 use crate::model::Estimates;
 use crate::numeric::random::{Stream, stream};
@@ -34,6 +35,8 @@ pub struct Imputation {
     pub trace: Vec<(f64, f64)>,
     pub events: Events,
     pub models: Vec<KeptModel>,
+    /// For each visit to a joint model: its step, its terms if models are kept, and its trace.
+    pub joint: Vec<(usize, Vec<Term>, Trace)>,
 }
 
 #[derive(Debug)]
@@ -137,7 +140,9 @@ impl<'a, 'b> Chain<'a, 'b> {
             for (cause, size) in report.notes {
                 self.result.events.note(target, cause, size);
             }
-            if let Some(estimates) = report.estimates {
+            if let Some(trace) = report.trace {
+                self.result.joint.push((self.step, terms, trace));
+            } else if let Some(estimates) = report.estimates {
                 let (sweep, step, classes) = (self.sweep.max(1), self.step, report.classes);
                 self.result.models.push(KeptModel { sweep, step, terms, estimates, classes });
             }

@@ -22,6 +22,12 @@ pub enum Cause {
     OtherClass,
     /// No value agreed with the rest of some rows. The size is their number.
     Unsatisfied,
+    /// A joint model got a ridge prior. The size is how many rows that is worth.
+    Ridge,
+    /// The column is hardly ever observed with another of its joint model.
+    Apart,
+    /// A joint model mixes too slowly for the default spacing. The size is what it needs.
+    Slow,
 }
 
 impl Cause {
@@ -36,6 +42,9 @@ impl Cause {
             Self::BeyondDonors => "beyond_donors",
             Self::OtherClass => "other_class",
             Self::Unsatisfied => "unsatisfied",
+            Self::Ridge => "ridge",
+            Self::Apart => "apart",
+            Self::Slow => "slow",
         }
     }
 }

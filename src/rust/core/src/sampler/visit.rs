@@ -10,12 +10,13 @@ use super::plan::{Column, Reading, Step};
 use super::run::{Caller, Request, Task};
 use super::table::Table;
 use crate::Failure;
+use crate::method::joint::Trace;
 use crate::model::Estimates;
 use crate::model::linear::Moments;
 use crate::model::prior::Predictors;
 use crate::model::sample::Sample;
 use crate::numeric::lower;
-use crate::numeric::random::Stream;
+use crate::numeric::random::{Stream, stream};
 use crate::numeric::spread::Spread;
 
 #[derive(Clone, Copy)]
@@ -53,6 +54,7 @@ pub struct Report {
     pub estimates: Option<Estimates>,
     /// The classes that the estimates are for.
     pub classes: Vec<f64>,
+    pub trace: Option<Trace>,
 }
 
 impl Report {
@@ -63,7 +65,7 @@ impl Report {
         } else if unexplained < 0.01 {
             notes.push((Cause::Determined, 1.0 - unexplained));
         }
-        Self { unexplained, notes, estimates: None, classes: Vec::new() }
+        Self { unexplained, notes, estimates: None, classes: Vec::new(), trace: None }
     }
 }
 
@@ -153,6 +155,37 @@ impl<'a> Visit<'a> {
         let inputs = self.table.current(inputs);
         let mut reply = self.caller.ask(Request { chain, task, index, seed, inputs, details })?;
         reply.pop().ok_or(Failure::Stopped)
+    }
+}
+
+/// What a model of several columns needs.
+impl<'a> Visit<'a> {
+    pub fn step_of(&self, column: usize) -> Option<&'a Step> {
+        self.table.design.plan.steps.iter().find(|step| step.target == column)
+    }
+
+    /// A column's observed values, with NaN for any that its model must not learn from.
+    pub fn usable_values(&self, column: usize) -> Vec<f64> {
+        let mut values = self.table.design.plan.columns[column].values.clone();
+        let unfitted = self.step_of(column).into_iter().flat_map(|step| &step.unfitted);
+        unfitted.for_each(|&row| values[row as usize] = f64::NAN);
+        values
+    }
+
+    /// Whether the predictors and the condition are the same in every chain and sweep.
+    pub fn is_settled(&self) -> bool {
+        let plan = &self.table.design.plan;
+        let read = self.predictors.iter().flat_map(|&feature| plan.columns_of(feature));
+        read.chain(self.step.condition.map(|x| x.column)).all(|x| plan.columns[x].gaps.is_empty())
+    }
+
+    /// For work that all chains share.
+    pub fn shared_stream(&self) -> Stream {
+        stream(self.table.design.plan.seed, usize::MAX, 0, self.place.1)
+    }
+
+    pub fn is_first_chain(&self) -> bool {
+        self.table.design.plan.first_chain + self.place.0 == 0
     }
 }
 

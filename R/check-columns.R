@@ -1,0 +1,69 @@
+# Data as variables, for the functions that look at them without imputing.
+
+# Each column with its gaps and its numbers. It refuses what `impute()` would.
+data_variables <- function(data) {
+  columns <- named_columns(data)
+  one <- function(column, number, name, cells) {
+    column_variable(column, number, name, NULL, cells, integer())
+  }
+  variables <- Map(one, columns, seq_along(columns), names(columns), find_missing(columns, NULL))
+  check_columns(unname(variables), can_leave = FALSE)
+  unname(variables)
+}
+
+# A variable as named columns of numbers, with an indicator for each category but the first.
+numeric_columns <- function(variable) {
+  codec <- variable$codec
+  labelled <- length(codec$classes) > 2
+  if (codec$kind == "matrix") {
+    suffixes <- colnames(variable$column) %||% seq_along(variable$numbers)
+    return(rlang::set_names(variable$numbers, paste0(variable$name, suffixes)))
+  }
+  if (!codec$kind %in% c("text", "factor") && !labelled) {
+    return(rlang::set_names(variable$numbers, variable$name))
+  }
+  indicators <- lapply(codec$classes[-1], function(class) as.double(variable$numbers[[1]] == class))
+  rlang::set_names(indicators, paste0(variable$name, codec$labels)[-1])
+}
+
+# All but identifiers and lists.
+numeric_table <- function(variables) {
+  used <- Filter(function(x) !x$unused %in% c("identifier", "type"), variables)
+  unlist(lapply(used, numeric_columns), recursive = FALSE)
+}
+
+# The model frame of a formula, with every row, and with every kind of gap as `NA`.
+open_frame <- function(formula, data, arg = rlang::caller_arg(formula)) {
+  terms <- stats::terms(formula, data = plain_frame(named_columns(data)))
+  columns <- named_columns(data)[working_names(data) %in% all.vars(terms)]
+  blank <- function(x) fill_cells(x$column, c(x$gaps, x$absent), NA)
+  columns[] <- lapply(if (length(columns)) data_variables(plain_frame(columns)), blank)
+  withCallingHandlers(
+    model.frame(
+      terms,
+      vctrs::new_data_frame(columns, n = nrow(data)),
+      na.action = stats::na.pass,
+      drop.unused.levels = TRUE
+    ),
+    error = function(error) {
+      refuse("formula", "Cannot compute the terms of {.arg {arg}}.", parent = error)
+    }
+  )
+}
+
+# A frame's design as named columns, the intercept among them.
+frame_design <- function(frame) {
+  x <- withCallingHandlers(stats::model.matrix(attr(frame, "terms"), frame), error = function(e) {
+    refuse("formula", "Cannot make the model's design. Has a factor only one level?", parent = e)
+  })
+  columns <- lapply(seq_len(ncol(x)), function(j) bare(x[, j]))
+  Map(function(x, name) check_model_numbers(list(x), name, "")[[1]], columns, colnames(x)) |>
+    rlang::set_names(colnames(x))
+}
+
+check_formula <- function(formula, lhs, example, arg = rlang::caller_arg(formula)) {
+  if (!rlang::is_formula(formula, lhs = lhs)) {
+    refuse("formula", "{.arg {arg}} must be a formula, such as {.code {example}}.")
+  }
+  formula
+}

@@ -1,0 +1,29 @@
+# What lacuna's own single fits share. Each has `coefficients` and their `covariance`.
+
+#' @export
+vcov.lacuna_fit <- function(object, ...) object$covariance
+
+#' @export
+summary.lacuna_fit <- function(object, ...) tidy(object, ...)
+
+#' @export
+tidy.lacuna_fit <- function(
+  x,
+  conf.int = FALSE, # nolint: object_name_linter.
+  conf.level = 0.95, # nolint: object_name_linter.
+  exponentiate = FALSE,
+  ...
+) {
+  level <- if (check_flag(conf.int)) check_level(conf.level)
+  tests <- t_tests(unname(coef(x)), unname(diag(vcov(x))), Inf, level)
+  table <- new_table(term = names(coef(x)), !!!tests)
+  if (check_flag(exponentiate)) exponentiated(table) else table
+}
+
+print_fit <- function(x, ...) {
+  writeLines(c(..., ""))
+  cells <- coefficient_cells(names(coef(x)), tidy(x, conf.int = TRUE), 4, 0.95, FALSE)
+  colnames(cells)[3] <- "z"
+  print(cells[, -4, drop = FALSE], quote = FALSE, right = TRUE)
+  invisible(x)
+}

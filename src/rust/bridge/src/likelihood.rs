@@ -1,0 +1,94 @@
+//! Maximum likelihood for incomplete normal data, to and from R's lists.
+
+use extendr_api::prelude::*;
+use lacuna_core::model::joint::em::{Estimate, Search, Trouble};
+use lacuna_core::model::joint::prior::Named;
+use lacuna_core::model::joint::rows::Rows;
+use lacuna_core::model::joint::{Conditionals, information, regression};
+use lacuna_core::{Failure, Mat};
+
+use crate::decode::{count, each, field, number, numbers, optional, places};
+use crate::{Outcome, answer, encode};
+
+/// `columns` are standardised, and the first `given` are complete. Where `regression` lists an
+/// outcome and its predictors among the others, that is estimated too, and Little's statistic
+/// is where there is a field `little`.
+#[extendr]
+fn em_fit(model: Robj) -> Robj {
+    answer(|| {
+        let held = each(&field(&model, "columns")?, |column| Ok(column.clone()))?;
+        let columns = held.iter().map(numbers).collect::<Outcome<Vec<_>>>()?;
+        let cells = Mat::from_fn(columns.len(), columns[0].len(), |j, row| columns[j][row]);
+        let mut rows = Rows::new(count(&model, "given")?, cells);
+        let search = Search {
+            prior: optional(&model, "ridge", number)?.map_or(Named::Uniform, Named::Ridge),
+            firm: false,
+            tolerance: number(&field(&model, "tolerance")?)?,
+            most: count(&model, "maxit")?,
+            go_on: &|| Ok(()),
+        };
+        let regressed: Option<Vec<usize>> = optional(&model, "regression", places)?;
+        fit(&search, &mut rows, regressed, field(&model, "little").is_ok())
+            .map_err(|_| "EM found no estimate".into())
+    })
+}
+
+fn fit(
+    search: &Search,
+    rows: &mut Rows,
+    regressed: Option<Vec<usize>>,
+    little: bool,
+) -> std::result::Result<Robj, Failure> {
+    let mut compact = rows.compact();
+    let found = search.run(rows, compact.as_mut())?;
+    let rows = compact.as_mut().unwrap_or(rows);
+    let given = Conditionals::new(&found.mode)?;
+    let loglik = given.log_likelihood(rows, &found.mode);
+    let little = little.then(|| given.pattern_differences(rows, &found.mode));
+    let little = little.map_or(Vec::new(), |(statistic, means)| vec![statistic, means as f64]);
+    let regression = match regressed.filter(|_| found.trouble.is_none()) {
+        Some(columns) => {
+            let (estimates, gradients) =
+                regression::within(&found.mode, columns[0], &columns[1..])?;
+            let covariance =
+                information::covariance(rows, &found, &gradients).unwrap_or(Mat::new());
+            list!(estimates = encode::numbers(&estimates), covariance = encode::matrix(&covariance))
+        }
+        None => list!(),
+    };
+    Ok(list!(
+        estimate = estimate(&found),
+        loglik = loglik,
+        regression = regression,
+        little = little
+    )
+    .into())
+}
+
+fn estimate(found: &Estimate) -> List {
+    let (trouble, pair) = match found.trouble {
+        None => ("", vec![]),
+        Some(Trouble::Crowded) => ("crowded", vec![]),
+        Some(Trouble::Apart(a, b)) => ("apart", vec![a as i32 + 1, b as i32 + 1]),
+        Some(Trouble::Blind) => ("blind", vec![]),
+        Some(Trouble::Singular) => ("singular", vec![]),
+    };
+    list!(
+        coefficients = encode::matrix(&found.mode.coefficients),
+        covariance = encode::matrix(&found.mode.covariance),
+        slow_coefficients = encode::matrix(&found.direction.coefficients),
+        slow_covariance = encode::matrix(&found.direction.covariance),
+        redundant = (0..found.prior.given).map(|j| found.prior.is_redundant(j)).collect::<Vec<_>>(),
+        rate = found.rate,
+        ridge = found.prior.ridge,
+        trouble = trouble,
+        pair = pair,
+        iterations = found.iterations as i32,
+        converged = found.converged
+    )
+}
+
+extendr_module! {
+    mod likelihood;
+    fn em_fit;
+}

@@ -1,0 +1,240 @@
+//! The distribution of a row's gaps given its other cells.
+//!
+//! With the precision `K` and the residuals `r`, the gaps `M` have the precision `K[M, M]`, and
+//! lie `K[M, M]^-1 (K r)[M]` above their mean. So a pattern costs only its missing block.
+
+use faer::Mat;
+
+use super::Parameters;
+use super::blocks::{Blocks, LANES, Lanes, start};
+use super::rows::{Role, Rows};
+use crate::Failure;
+use crate::numeric::cholesky::Cholesky;
+use crate::numeric::gaussian::draw_within;
+use crate::numeric::random::{Stream, bartlett, normal};
+use crate::numeric::{add_scaled, dot, vectorised};
+
+/// Places are those within a row, in which `x` comes first.
+#[derive(Clone)]
+pub struct Conditionals {
+    /// `[-B K; K]`, whose column times a row is an entry of `K r`.
+    pulls: Mat<f64>,
+    given: usize,
+    /// Of the covariance.
+    log_determinant: f64,
+}
+
+/// What is done with the gaps of a batch of rows, beside moving them to their means.
+trait Filling {
+    /// May add to `moves`, which are yet to be solved backwards.
+    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, moves: &mut [Lanes]);
+}
+
+struct Drawing(Stream);
+
+impl Filling for Drawing {
+    #[inline(always)]
+    fn batch(&mut self, rows: &Rows, batch: &[u32], _: &mut Blocks, moves: &mut [Lanes]) {
+        for (lane, &row) in batch.iter().enumerate() {
+            let cells = moves.iter_mut().map(|lanes| &mut lanes[lane]);
+            match rows.role(row) {
+                Role::Rest(j, df) => {
+                    cells.enumerate().for_each(|(i, x)| *x += bartlett(i, j, df, &mut self.0))
+                }
+                _ => cells.for_each(|x| *x += normal(&mut self.0)),
+            }
+        }
+    }
+}
+
+/// Sums the gaps' covariances.
+struct Expecting(Mat<f64>);
+
+impl Filling for Expecting {
+    #[inline(always)]
+    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, _: &mut [Lanes]) {
+        for (lane, &row) in batch.iter().enumerate() {
+            let (missing, count) = (rows.patterns.in_row(row), rows.count(row));
+            if count == 0.0 {
+                continue;
+            }
+            let inverse = blocks.inverse();
+            for (a, &i) in missing.iter().enumerate() {
+                let column = self.0.col_as_slice_mut(i as usize);
+                for (&j, entry) in missing[..=a].iter().zip(&inverse[start(a)..]) {
+                    column[j as usize] += count * entry[lane];
+                }
+            }
+        }
+    }
+}
+
+/// Sums the log determinants of the gaps' precisions.
+struct Weighing(f64);
+
+impl Filling for Weighing {
+    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, _: &mut [Lanes]) {
+        for (lane, &row) in batch.iter().enumerate() {
+            self.0 += rows.count(row) * blocks.log_determinant(lane);
+        }
+    }
+}
+
+impl Conditionals {
+    pub fn new(parameters: &Parameters) -> Result<Self, Failure> {
+        let factor = Cholesky::new(parameters.covariance.clone())?;
+        let ((given, q), precision) = (parameters.coefficients.shape(), factor.inverse());
+        let slopes = &parameters.coefficients * &precision;
+        let entry = |i, j| if i < given { -slopes[(i, j)] } else { precision[(i - given, j)] };
+        let log_determinant = (0..q).map(|j| factor.pivot(j).ln()).sum();
+        Ok(Self { pulls: Mat::from_fn(given + q, q, entry), given, log_determinant })
+    }
+
+    #[inline(always)]
+    fn pull(&self, place: usize) -> &[f64] {
+        self.pulls.col_as_slice(place - self.given)
+    }
+
+    /// The SD of a cell given all others in its row.
+    pub fn sd(&self, place: usize) -> f64 {
+        self.pull(place)[place].sqrt().recip()
+    }
+
+    /// The mean of a cell given all others in its row.
+    #[inline(always)]
+    pub fn mean(&self, place: usize, row: &[f64]) -> f64 {
+        row[place] - dot(self.pull(place), row) / self.pull(place)[place]
+    }
+
+    /// Draws every gap.
+    pub fn draw(&self, rows: &mut Rows, rng: &mut Stream) {
+        *rng = self.fill(rows, Drawing(rng.clone())).0;
+    }
+
+    /// The lower triangle of the expected cross-product.
+    pub fn expect(&self, rows: &mut Rows) -> Mat<f64> {
+        let upper = self.fill(rows, Expecting(Mat::zeros(rows.width(), rows.width()))).0;
+        rows.sums() + upper.transpose()
+    }
+
+    /// The residuals, a column for each row, and the precision times them. With the gaps at their
+    /// means, their product is the quadratic form of the observed cells alone.
+    fn residuals(&self, rows: &Rows, parameters: &Parameters) -> [Mat<f64>; 2] {
+        let (x, y) = rows.cells.split_at_row(self.given);
+        [y - parameters.coefficients.transpose() * x, self.pulls.transpose() * &rows.cells]
+    }
+
+    /// Of the observed cells, without the term in 2 pi. Their covariance has the determinant
+    /// `|Sigma| |K[M, M]|`.
+    pub fn log_likelihood(&self, rows: &mut Rows, parameters: &Parameters) -> f64 {
+        let gaps = self.fill(rows, Weighing(0.0)).0;
+        let [residuals, pulled] = self.residuals(rows, parameters);
+        let row = |i: usize| {
+            rows.weights[i] * dot(residuals.col_as_slice(i), pulled.col_as_slice(i))
+                + rows.count(i as u32) * self.log_determinant
+        };
+        -0.5 * (gaps + (0..rows.weights.len()).map(row).sum::<f64>())
+    }
+
+    /// Little's (1988) sum over patterns of how far their means lie from the model's, and the
+    /// number of those means.
+    pub fn pattern_differences(&self, rows: &mut Rows, parameters: &Parameters) -> (f64, usize) {
+        self.fill(rows, Weighing(0.0));
+        let (both, q) = (self.residuals(rows, parameters), self.pulls.ncols());
+        let pattern = |group: &[u32]| {
+            let [residuals, pulled] = both.each_ref().map(|part| {
+                let mut sum = vec![0.0; q];
+                for i in group.iter().map(|&row| row as usize) {
+                    add_scaled(
+                        &mut sum,
+                        rows.weights[i] * rows.cells[(0, i)],
+                        part.col_as_slice(i),
+                    );
+                }
+                sum
+            });
+            let count: f64 = group.iter().map(|&row| rows.count(row)).sum();
+            (dot(&residuals, &pulled) / count, q - rows.patterns.in_row(group[0]).len())
+        };
+        rows.patterns.groups().map(pattern).fold((0.0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+
+    /// Draws some cells of a row given the rest, the last of them first and within `limits`.
+    pub fn redraw(
+        &self,
+        row: &mut [f64],
+        places: &[usize],
+        limits: (f64, f64),
+        rng: &mut Stream,
+    ) -> Result<(), Failure> {
+        let (size, last) = (places.len(), places.len() - 1);
+        let factor =
+            Cholesky::new(Mat::from_fn(size, size, |i, j| self.pull(places[j])[places[i]]))?;
+        let mut moves: Vec<f64> = places.iter().map(|&place| -dot(self.pull(place), row)).collect();
+        factor.forward(&mut moves);
+        let (old, sd) = (row[places[last]], factor.pivot(last).sqrt().recip());
+        let new = draw_within(old + sd * moves[last], sd, limits, rng);
+        moves.iter_mut().for_each(|x| *x += normal(rng));
+        moves[last] = (new - old) / sd;
+        factor.backward(&mut moves);
+        places.iter().zip(moves).for_each(|(&place, by)| row[place] += by);
+        row[places[last]] = new;
+        Ok(())
+    }
+
+    /// Moves all gaps, a batch of rows with equally many at a time.
+    fn fill<F: Filling>(&self, rows: &mut Rows, mut filling: F) -> F {
+        let patterns = rows.patterns.clone();
+        let (mut blocks, mut moves, mut factored) =
+            (Blocks::default(), Vec::new(), [u32::MAX; LANES]);
+        let size = |row: &u32| patterns.in_row(*row).len();
+        let mut left = &patterns.order[patterns.order.partition_point(|row| size(row) == 0)..];
+        vectorised(
+            #[inline(always)]
+            || {
+                while let Some(first) = left.first() {
+                    let alike = left.iter().take(LANES).take_while(|row| size(row) == size(first));
+                    let batch;
+                    (batch, left) = left.split_at(alike.count());
+                    let lanes: [u32; LANES] =
+                        std::array::from_fn(|l| batch[l.min(batch.len() - 1)]);
+                    let kinds = lanes.map(|row| patterns.of[row as usize]);
+                    if std::mem::replace(&mut factored, kinds) != kinds {
+                        self.factor(lanes.map(|row| patterns.in_row(row)), &mut blocks);
+                    }
+                    moves.resize(size(first), [0.0; LANES]);
+                    for (lane, &row) in batch.iter().enumerate() {
+                        let cells = rows.cells.col_as_slice(row as usize);
+                        for (to, &place) in moves.iter_mut().zip(patterns.in_row(row)) {
+                            to[lane] = -dot(self.pull(place as usize), cells);
+                        }
+                    }
+                    blocks.forward(&mut moves);
+                    filling.batch(rows, batch, &mut blocks, &mut moves);
+                    blocks.backward(&mut moves);
+                    for (lane, &row) in batch.iter().enumerate() {
+                        let cells = rows.cells.col_as_slice_mut(row as usize);
+                        for (by, &place) in moves.iter().zip(patterns.in_row(row)) {
+                            cells[place as usize] += by[lane];
+                        }
+                    }
+                }
+            },
+        );
+        filling
+    }
+
+    #[inline(always)]
+    fn factor(&self, missing: [&[u32]; LANES], blocks: &mut Blocks) {
+        let entries = blocks.entries(missing[0].len());
+        for (lane, missing) in missing.into_iter().enumerate() {
+            for (a, &i) in missing.iter().enumerate() {
+                let pull = self.pull(i as usize);
+                for (&j, entry) in missing[..=a].iter().zip(&mut entries[start(a)..]) {
+                    entry[lane] = pull[j as usize];
+                }
+            }
+        }
+        blocks.factor();
+    }
+}
