@@ -26,10 +26,35 @@ numeric_columns <- function(variable) {
   rlang::set_names(indicators, paste0(variable$name, codec$labels)[-1])
 }
 
-# All but identifiers and lists.
-numeric_table <- function(variables) {
-  used <- Filter(function(x) !x$unused %in% c("identifier", "type"), variables)
-  unlist(lapply(used, numeric_columns), recursive = FALSE)
+# Columns as `numeric_columns()`, without identifiers and lists. Plain, sound numbers go as they are.
+numeric_table <- function(columns) {
+  plain <- vapply(columns, function(x) is.numeric(x) && is.null(attributes(x)), NA)
+  parts <- Map(
+    function(x, name) `names<-`(list(as.double(x)), name),
+    columns[plain],
+    names(columns)[plain]
+  )
+  seen <- column_summaries(lapply(parts, `[[`, 1))
+  sound <- seen$count >= 2 & is.finite(seen$spread) & !is_named_like_id(names(parts))
+  table <- replace(vector("list", length(columns)), plain, parts)
+  plain[plain] <- sound & !anyDuplicated(names(columns))
+  if (!all(plain)) {
+    own <- function(x) if (!x$unused %in% c("identifier", "type")) numeric_columns(x)
+    table[!plain] <- lapply(data_variables(plain_frame(columns[!plain])), own)
+  }
+  unlist(table, recursive = FALSE) %||% list()
+}
+
+# Of the observed values in each of some columns of doubles. `spread` has the divisor n.
+column_summaries <- function(columns) {
+  parts <- c("count", "least", "greatest", "mean", "spread")
+  found <- matrix(from_rust(.Call(wrap__summarise_columns, columns)), length(parts))
+  lapply(rlang::set_names(seq_along(parts), parts), function(k) found[k, ])
+}
+
+varies <- function(columns) {
+  seen <- column_summaries(columns)
+  seen$least < seen$greatest
 }
 
 # The model frame of a formula, with every row, and with every kind of gap as `NA`.

@@ -63,7 +63,7 @@ ml_outcome <- function(frame) {
 }
 
 check_varying <- function(columns) {
-  constant <- names(columns)[vapply(columns, is_constant, NA)]
+  constant <- names(columns)[!varies(columns)]
   if (length(constant)) {
     refuse("formula", "{.var {constant}} do{?es/} not vary. Take {?it/them} out of the model.")
   }
@@ -73,7 +73,7 @@ auxiliary_design <- function(auxiliary, data, taken) {
   if (!is.null(auxiliary)) {
     check_formula(auxiliary, FALSE, "~ a + b")
     columns <- frame_design(open_frame(auxiliary, data))
-    Filter(Negate(is_constant), columns[!names(columns) %in% taken])
+    columns[!names(columns) %in% taken & varies(columns)]
   }
 }
 

@@ -38,13 +38,13 @@ em_normal <- function(data, given = NULL, ..., ridge = NULL, tolerance = 1e-8, m
   frame <- open_frame(check_formula(given %||% ~1, FALSE, "~ age + sex", "given"), data, "given")
   x <- given_design(frame)
   others <- named_columns(data)[!working_names(data) %in% all.vars(attr(frame, "terms"))]
-  y <- if (length(others)) numeric_table(data_variables(plain_frame(others)))
+  y <- numeric_table(others)
   options <- list(
     ridge = check_ridge(ridge),
     tolerance = check_tolerance(tolerance),
     maxit = check_whole(maxit, 2)
   )
-  varying <- !vapply(y, is_constant, NA)
+  varying <- varies(y)
   new_em(run_em(x, y[varying], options), x, y, varying)
 }
 
@@ -69,34 +69,20 @@ given_design <- function(frame) {
   frame_design(frame)
 }
 
-is_constant <- function(x) !any(x != x[which.min(is.na(x))], na.rm = TRUE)
-
-# Dividing by the largest distance first keeps the squares from overflow.
-standardised <- function(x) {
-  seen <- if (anyNA(x)) x[!is.na(x)] else x
-  centre <- sum(seen) / length(seen)
-  reach <- max(max(seen) - centre, centre - min(seen))
-  scale <- if (reach > 0) reach * sqrt(drop(crossprod((seen - centre) / reach)) / length(seen))
-  list(
-    centre = centre,
-    scale = scale %||% 1,
-    cells = length(seen),
-    z = (x - centre) / (scale %||% 1)
-  )
-}
-
 # Rust's fit to the columns `y` given `x`, with the `units` of both.
 run_em <- function(x, y, options = list()) {
   if (length(y) == 0) {
     refuse("data", "{.arg data} has no column to model: each is given, constant or an identifier.")
   }
   check_design_width(length(x) + length(y))
-  empty <- Reduce(function(rows, column) rows[is.na(column[rows])], y[-1], which(is.na(y[[1]])))
-  columns <- lapply(unname(c(x[-1], y)), function(x) {
-    standardised(if (length(empty)) x[-empty] else x)
-  })
-  rows <- length(y[[1]]) - length(empty)
-  model <- list(columns = c(list(rep(1, rows)), lapply(columns, `[[`, "z")), given = length(x))
+  columns <- unname(c(x, y))
+  seen <- column_summaries(columns)
+  units <- list(
+    centre = c(0, seen$mean[-1]),
+    scale = replace(seen$spread, seen$spread == 0, 1),
+    cells = seen$count
+  )
+  model <- c(list(columns = columns, given = length(x)), units)
   options <- utils::modifyList(list(tolerance = 1e-8, maxit = 10000), options)
   fit <- from_rust(.Call(wrap__em_fit, c(model, options)))
   if (!fit$estimate$converged) {
@@ -105,9 +91,7 @@ run_em <- function(x, y, options = list()) {
       class = "lacuna_warning_em"
     )
   }
-  unit <- function(part, first) c(first, vapply(columns, `[[`, 0, part))
-  units <- list(centre = unit("centre", 0), scale = unit("scale", 1), cells = unit("cells", 0))
-  c(fit$estimate, fit[-1], list(rows = rows, units = units))
+  c(fit$estimate, fit[-1], list(units = units))
 }
 
 # What turns the coefficients of standardised predictors, the intercept first, into their own.

@@ -34,15 +34,15 @@ joint_steps <- function(rule, targets, terms, named, book) {
   lapply(steps, replace, "terms", list(shared))
 }
 
-check_joint <- function(rule, names, targets, named, book) {
-  unknown <- setdiff(c(names(rule$method$scales), unlist(lapply(rule$own_bounds, names))), names)
+check_joint <- function(rule, own, targets, named, book) {
+  unknown <- setdiff(c(names(rule$method$scales), unlist(lapply(rule$own_bounds, names))), own)
   if (length(unknown)) {
     refuse(
       "rule",
       c(
         "{.code {rule$label}} has a bound or a transformation for {.var {unknown}}.",
         i = "Name only columns that are on its left.",
-        i = did_you_mean(unknown[1], names)
+        i = did_you_mean(unknown[1], own)
       )
     )
   }

@@ -73,7 +73,10 @@ too_few_observed <- function(variable) {
   }
 }
 
-infinite_rows <- function(x) if (!is.finite(sum(x, na.rm = TRUE))) which(is.infinite(x))
+infinite_rows <- function(x) {
+  seen <- column_summaries(list(x))
+  if (seen$least == -Inf || seen$greatest == Inf) which(is.infinite(x))
+}
 
 infinite_values <- function(variable) {
   rows <- unlist(lapply(variable$numbers, infinite_rows))

@@ -80,8 +80,11 @@ mostly_single <- function(variable) {
 
 # Distinct whole numbers could as well be years or incomes, so the name must agree.
 is_serial_number <- function(name, values) {
-  named <- grepl("(^|[._ ])(id|Id|ID)($|[._ ])|[a-z](Id|ID)$", name, useBytes = TRUE)
-  named && !anyNA(values) && all(values == round(values)) && !anyDuplicated(values)
+  is_named_like_id(name) && !anyNA(values) && all(values == round(values)) && !anyDuplicated(values)
+}
+
+is_named_like_id <- function(names) {
+  grepl("(^|[._ ])(id|Id|ID)($|[._ ])|[a-z](Id|ID)$", names, useBytes = TRUE)
 }
 
 variable_names <- function(variables) vapply(variables, `[[`, "", "name")

@@ -158,6 +158,9 @@ flatten_estimates <- function(estimates, outcomes_in_rows) {
 match_covariance <- function(estimate, covariance, fit) {
   terms <- names(estimate) %||% colnames(covariance) %||% as.character(seq_along(estimate))
   estimate <- rlang::set_names(as.double(estimate), make.unique(terms))
+  if (identical(terms, colnames(covariance))) {
+    return(list(estimate = estimate, covariance = covariance))
+  }
   if (!anyDuplicated(terms) && all(terms %in% colnames(covariance))) {
     places <- match(terms, colnames(covariance))
   } else if (length(terms) == ncol(covariance)) {

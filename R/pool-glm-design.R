@@ -73,7 +73,9 @@ model_inputs <- function(model, frame, numbers) {
     like <- if (k <= length(expressions)) frame[[k]]
     name <- one_line(rlang::quo_squash(quosures[[k]]))
     convert <- function(values) model_numbers(values, like, roles[k], name, model)
-    variables <- imputed_variables(quosures[[k]], like, convert, model, numbers)
+    held <- numbers[1] == 1 && NROW(like) == nrow(model$source$x$data)
+    first <- convert(if (held) like else imputed_value(quosures[[k]], model, numbers[1]))
+    variables <- imputed_variables(quosures[[k]], like, first, convert, model, numbers)
     # A plain outcome is one trial in every imputation.
     if (k == 1 && NCOL(like) == 1) {
       variables[[2]][c("rows", "imputed")] <- list(integer(), list())
@@ -85,12 +87,11 @@ model_inputs <- function(model, frame, numbers) {
 }
 
 # A plain column differs only in its gaps. An expression is computed in each imputation.
-imputed_variables <- function(quosure, like, convert, model, numbers) {
+imputed_variables <- function(quosure, like, first, convert, model, numbers) {
   source <- model$source
   expr <- rlang::quo_get_expr(quosure)
   imputed <- names(source$columns)[lengths(source$gaps) > 0]
   value <- function(number) convert(imputed_value(quosure, model, number))
-  first <- value(numbers[1])
   rows <- integer()
   each <- list()
   if (is.symbol(expr) && as.character(expr) %in% imputed) {

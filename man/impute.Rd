@@ -73,7 +73,7 @@ imputed cells, and can be saved with \code{\link[=saveRDS]{saveRDS()}}.
 }
 \description{
 Fills every gap in \code{data} \code{m} times over, so that \link[=with.lacuna_mids]{with()}
-and \code{\link[mice:pool]{pool()}} can give estimates whose intervals allow for the missing values.
+and \code{\link[=pool]{pool()}} can give estimates whose intervals allow for the missing values.
 }
 \section{Defaults}{
 \tabular{ll}{
@@ -133,7 +133,7 @@ imp <- impute(airquality, m = 2, seed = 1, keep_models = TRUE)
 head(imp$models)
 }
 \seealso{
-\code{\link[tidyr:complete]{complete()}} for the filled data, \code{\link[=imputation_plan]{imputation_plan()}} and
+\code{\link[=complete]{complete()}} for the filled data, \code{\link[=imputation_plan]{imputation_plan()}} and
 \code{\link[=diagnose]{diagnose()}} to look before a run, \code{\link[=impute_more]{impute_more()}} to carry on, and
 \link{lacuna-methods} for the statistics.
 }

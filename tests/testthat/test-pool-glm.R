@@ -41,6 +41,18 @@ test_that("linear regression is glm()'s, for every kind of term", {
   )
 })
 
+test_that("linear fits agree across many imputations and blocks of rows, and with wild cells", {
+  data <- transform(with_gaps(people(1200), share = 0.1), w = 0:2)
+  sets <- complete(impute(data, m = 36, maxit = 1, seed = 1), "all")
+  sets[[1]]$height[which(is.na(data$height))[1]] <- 1e6
+  for (many in list(as_imputed(sets[-1]), as_imputed(sets))) {
+    ours <- pool_glm(many, weight ~ age + height * smokes + health, weights = w, threads = 1)
+    theirs <- pool(with(many, lm(weight ~ age + height * smokes + health, weights = w)))
+    expect_equal(ours$estimates, theirs$estimates, tolerance = 1e-7)
+    expect_equal(glance(ours), glance(theirs), tolerance = 1e-6)
+  }
+})
+
 test_that("logistic and Poisson regression are glm()'s", {
   expect_like_glm(smokes ~ age * region + weight, binomial)
   expect_like_glm(weight > 80 ~ health + year, "binomial", weights = visits + 1)

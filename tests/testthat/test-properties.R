@@ -51,6 +51,13 @@ methods <- list(
     make = number,
     donates = FALSE
   ),
+  joint = list(rule = by_joint_normal, make = number, donates = FALSE),
+  joint_nominal = list(rule = by_joint_normal, make = function(z) grades(z, 3), donates = TRUE),
+  joint_ordered = list(
+    rule = by_joint_normal,
+    make = function(z) as.ordered(grades(z, 4)),
+    donates = TRUE
+  ),
   hot_deck = list(rule = by_hot_deck, make = number, donates = TRUE),
   tree = list(rule = by_tree, make = number, donates = TRUE),
   tree_of_classes = list(rule = by_tree, make = function(z) grades(z, 3), donates = TRUE),
@@ -169,3 +176,17 @@ for (name in names(methods)) {
     expect_lt(abs(mean(imputed(imp, "y")) - expected), 0.25 * abs(shift))
   })
 }
+
+test_that("one joint model fills any frame, alike on any threads", {
+  for (seed in 1:40) {
+    data <- random_frame(number, seed)
+    rule <- by_joint_normal(everything() ~ 1, latent = seed %% 4 > 0, spacing = 20)
+    imp <- impute(data, rule, m = 3, seed = 1, threads = 1)
+    for (done in complete(imp, "all")) {
+      expect_false(anyNA(done))
+      expect_equal(Map(fill_cells, done, lapply(data, \(x) which(is.na(x))), NA), as.list(data))
+    }
+    expect_false(any(events(imp)$cause %in% c("firmed", "simplified")))
+    expect_identical(impute(data, rule, m = 3, seed = 1, threads = 2)$imp, imp$imp)
+  }
+})

@@ -5,7 +5,9 @@ source("tools/bench/timing.R")
 
 in_blocks <- function(data, blocks) {
   block <- sample(0:blocks, nrow(data), TRUE, c(blocks, rep(1, blocks)))
-  for (j in seq_along(data)[-1]) data[[j]][block == 1 + j %% blocks] <- NA
+  for (j in seq_along(data)[-1]) {
+    data[[j]][block == 1 + j %% blocks] <- NA
+  }
   data
 }
 shapes <- list(
@@ -18,7 +20,15 @@ shapes <- list(
 
 typical <- function(task) {
   times <- max(1, min(50, floor(0.3 / max(seconds(task()), 0.001))))
-  stats::median(replicate(3, seconds(for (k in seq_len(times)) task()))) / times
+  stats::median(replicate(
+    3,
+    seconds(
+      for (k in seq_len(times)) {
+        task()
+      }
+    )
+  )) /
+    times
 }
 
 by_norm <- function(data) {
@@ -44,7 +54,9 @@ by_amelia <- function(data) {
 
 ours <- function(data) {
   run <- function(m, ...) {
-    typical(function() impute(data, by_joint_normal(everything() ~ 1, ...), m = m, seed = 1, threads = 1))
+    typical(function() {
+      impute(data, by_joint_normal(everything() ~ 1, ...), m = m, seed = 1, threads = 1)
+    })
   }
   step <- (run(1, burnin = 500) - run(1, burnin = 0)) / 500
   c(step, typical(function() em_normal(data, tolerance = 1e-4)), run(20) / 20)
@@ -59,6 +71,10 @@ for (shape in names(shapes)) {
   # norm numbers its patterns with 32-bit integers, so it cannot take more columns than that.
   theirs <- c(if (ncol(data) <= 30) by_norm(data) else c(NA, NA), by_amelia(data))
   own <- ours(data)
-  cells <- sprintf("%.3g | %s", 1000 * own, ifelse(is.na(theirs), "", sprintf("%.0f", theirs / own)))
+  cells <- sprintf(
+    "%.3g | %s",
+    1000 * own,
+    ifelse(is.na(theirs), "", sprintf("%.0f", theirs / own))
+  )
   cat("|", shape, "|", paste(cells, collapse = " | "), "|\n")
 }

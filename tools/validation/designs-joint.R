@@ -2,7 +2,15 @@
 
 all_joint <- function(...) by_joint_normal(everything() ~ 1, ...)
 
-joint <- function(name, make, analyse, truth, rule = all_joint(), columns = c("x", "y"), rate = 0.3) {
+joint <- function(
+  name,
+  make,
+  analyse,
+  truth,
+  rule = all_joint(),
+  columns = c("x", "y"),
+  rate = 0.3
+) {
   label <- sprintf("%s, each %d%% MAR", name, 100 * rate)
   design("joint normal", label, make, hide_all(columns, "z", rate), analyse, truth, rule)
 }
@@ -18,7 +26,9 @@ with_idle_gaps <- function() {
   data
 }
 
-of_scenario <- function(name, k) joint(name, scenarios[[k]][[3]], scenarios[[k]][[4]], scenarios[[k]][[5]])
+of_scenario <- function(name, k) {
+  joint(name, scenarios[[k]][[3]], scenarios[[k]][[4]], scenarios[[k]][[5]])
+}
 mixed <- hard_designs[[length(hard_designs)]]
 as_mixed <- function(name, rule) {
   design("joint normal", name, mixed$make, mixed$hide, mixed$analyse, mixed$truth, rule)
@@ -46,7 +56,12 @@ joint_designs <- list(
       )
     )
   ),
-  joint("10% binary: share", with_class(rare), function(d) least_squares(d$x), c(mean = rare_share)),
+  joint(
+    "10% binary: share",
+    with_class(rare),
+    function(d) least_squares(d$x),
+    c(mean = rare_share)
+  ),
   joint("10% binary covariate", with_class(rare), linear_fit, slopes),
   joint(
     "10% binary outcome",

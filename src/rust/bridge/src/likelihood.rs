@@ -5,12 +5,13 @@ use lacuna_core::model::joint::em::{Estimate, Search, Trouble};
 use lacuna_core::model::joint::prior::Named;
 use lacuna_core::model::joint::rows::Rows;
 use lacuna_core::model::joint::{Conditionals, information, regression};
+use lacuna_core::numeric::summary::Summary;
 use lacuna_core::{Failure, Mat};
 
-use crate::decode::{count, each, field, number, numbers, optional, places};
+use crate::decode::{count, each, field, number, numbers, optional, places, vector};
 use crate::{Outcome, answer, encode};
 
-/// `columns` are standardised, and the first `given` are complete. Where `regression` lists an
+/// Of the `columns`, the first `given` are complete. Where `regression` lists an
 /// outcome and its predictors among the others, that is estimated too, and Little's statistic
 /// is where there is a field `little`.
 #[extendr]
@@ -18,11 +19,16 @@ fn em_fit(model: Robj) -> Robj {
     answer(|| {
         let held = each(&field(&model, "columns")?, |column| Ok(column.clone()))?;
         let columns = held.iter().map(numbers).collect::<Outcome<Vec<_>>>()?;
-        let cells = Mat::from_fn(columns.len(), columns[0].len(), |j, row| columns[j][row]);
+        let (centre, scale) =
+            (vector(&field(&model, "centre")?)?, vector(&field(&model, "scale")?)?);
+        let cell = |j: usize, row: usize| (columns[j][row] - centre[j]) / scale[j];
+        let cells = Mat::from_fn(columns.len(), columns[0].len(), cell);
         let mut rows = Rows::new(count(&model, "given")?, cells);
+        rows.ignore_empty();
         let search = Search {
             prior: optional(&model, "ridge", number)?.map_or(Named::Uniform, Named::Ridge),
             firm: false,
+            blind: rows.has_blind_spot(),
             tolerance: number(&field(&model, "tolerance")?)?,
             most: count(&model, "maxit")?,
             go_on: &|| Ok(()),
@@ -79,6 +85,7 @@ fn estimate(found: &Estimate) -> List {
         slow_coefficients = encode::matrix(&found.direction.coefficients),
         slow_covariance = encode::matrix(&found.direction.covariance),
         redundant = (0..found.prior.given).map(|j| found.prior.is_redundant(j)).collect::<Vec<_>>(),
+        rows = found.sums[(0, 0)].round(),
         rate = found.rate,
         ridge = found.prior.ridge,
         trouble = trouble,
@@ -88,7 +95,18 @@ fn estimate(found: &Estimate) -> List {
     )
 }
 
+/// Five numbers for each column.
+#[extendr]
+fn summarise_columns(columns: Robj) -> Robj {
+    answer(|| {
+        let found = each(&columns, |column| Ok(Summary::of(numbers(column)?)))?;
+        let five = |x: &Summary| [x.count, x.least, x.greatest, x.mean, x.spread];
+        Ok(encode::numbers(&found.iter().flat_map(five).collect::<Vec<_>>()))
+    })
+}
+
 extendr_module! {
     mod likelihood;
+    fn summarise_columns;
     fn em_fit;
 }

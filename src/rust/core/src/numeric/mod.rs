@@ -12,6 +12,7 @@ pub mod neighbours;
 pub mod prefetch;
 pub mod random;
 pub mod spread;
+pub mod summary;
 
 use elementary::{larger, smaller};
 

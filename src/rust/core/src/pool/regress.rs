@@ -79,7 +79,7 @@ pub struct Fitted {
 impl Model<'_> {
     /// Fits every imputation, on the current thread pool.
     pub fn fit_all(&self) -> Vec<Result<Fitted, Flaw>> {
-        let first = Workspace::new(self);
+        let first = Workspace::new(self, 0);
         let (fitted, warm) = match first.fit(self, None) {
             Ok(both) => both,
             Err(flaw) => return vec![Err(flaw)],
@@ -91,7 +91,9 @@ impl Model<'_> {
             quick.map(Ok).unwrap_or_else(|| {
                 let space = space.get_or_insert_with(|| first.clone());
                 space.change_to(self, k + 1);
-                space.fit(self, Some(&warm)).map(|both| both.0)
+                // A wild cell in the first imputation may have set a scale that does not suit.
+                let afresh = |_| Workspace::new(self, k + 1).fit(self, None);
+                space.fit(self, Some(&warm)).or_else(afresh).map(|both| both.0)
             })
         };
         let mut all = vec![Ok(fitted)];

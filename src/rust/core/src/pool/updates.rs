@@ -8,6 +8,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
+use rayon::prelude::*;
 
 use super::regress::{Factor, Variable};
 use super::workspace::read;
@@ -49,7 +50,14 @@ impl<'a> Changing<'a> {
             let imputed = imputed.get(imputations.clone()).unwrap_or_default();
             if rows.len() == self.rows.len() {
                 for (i, cells) in imputed.iter().enumerate() {
-                    cells.each(nths.clone(), |k, cell| out[k * stride + i] *= read(coding, cell));
+                    match coding {
+                        None => {
+                            cells.each(nths.clone(), |k, x| out[k * stride + i] *= read(&None, x))
+                        }
+                        _ => {
+                            cells.each(nths.clone(), |k, x| out[k * stride + i] *= read(coding, x))
+                        }
+                    }
                 }
                 continue;
             }
@@ -88,12 +96,29 @@ impl Updates<'_> {
     /// For each of some imputations, what to add to the lower triangle of the first's product.
     pub fn of(&self, imputations: Range<usize>) -> Vec<Mat<f64>> {
         let ((p, n), m) = (self.rows.shape(), imputations.len());
-        let (stride, cells) = (m.next_multiple_of(4), vec![Vec::new(); ROWS]);
+        let stride = m.next_multiple_of(4);
+        // The stripes do not depend on the threads, so neither does the rounding.
+        let stripes = (n / 20_000).clamp(1, 8);
+        let stripe =
+            |k| self.sums((k * ROWS..n).step_by(stripes * ROWS), imputations.clone(), stride);
+        let sums: Vec<Vec<f64>> = (0..stripes).into_par_iter().map(stripe).collect();
+        let at = |i, j, k| sums.iter().map(|sums| sums[(j * p + k) * stride + i]).sum::<f64>();
+        (0..m).map(|i: usize| Mat::from_fn(p, p, |j, k| at(i, j, k) + at(i, k, j))).collect()
+    }
+
+    /// Over the blocks at `starts`. Entry `j p + k` holds `D_j'X0_k`, and for `k <= j` its share of
+    /// `D_j'D_k`.
+    fn sums(
+        &self,
+        starts: impl Iterator<Item = usize>,
+        imputations: Range<usize>,
+        stride: usize,
+    ) -> Vec<f64> {
+        let (p, cells) = (self.columns.len(), vec![Vec::new(); ROWS]);
         let mut block =
             Block { imputations, stride, by: vec![], cells, gathered: Mat::zeros(p, ROWS) };
-        // Entry `j p + k` holds `D_j'X0_k`, and for `k <= j` its share of `D_j'D_k`.
         let mut sums = vec![0.0; stride * p * p];
-        for start in (0..n).step_by(ROWS) {
+        for start in starts {
             block.cells.iter_mut().for_each(Vec::clear);
             block.by.clear();
             for (j, sums) in sums.chunks_mut(stride * p).enumerate() {
@@ -101,8 +126,7 @@ impl Updates<'_> {
             }
             add_squares(&block, p, &mut sums);
         }
-        let at = |i: usize, j: usize, k: usize| sums[(j * p + k) * stride + i];
-        (0..m).map(|i| Mat::from_fn(p, p, |j, k| at(i, j, k) + at(i, k, j))).collect()
+        sums
     }
 
     fn add_linear(&self, j: usize, start: usize, block: &mut Block, sums: &mut [f64]) {

@@ -47,7 +47,7 @@ fn product(factors: &[Factor], values: &[Vec<f64>], row: usize) -> f64 {
 }
 
 impl Workspace {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, imputation: usize) -> Self {
         let values: Vec<Vec<f64>> = model.variables.iter().map(|x| x.values.to_vec()).collect();
         let (n, p) = (values[model.outcome].len(), model.columns.len());
         let mut space = Self {
@@ -57,23 +57,25 @@ impl Workspace {
             centres: vec![0.0; p],
             sizes: vec![1.0; p],
         };
-        space.set_values(model, 0);
+        space.set_values(model, imputation);
         let weights = space.weights(model);
         let total = sum_of(&weights, |x| x).max(f64::MIN_POSITIVE);
         for (j, factors) in model.columns.iter().enumerate() {
             let column = space.x.col_as_slice_mut(j);
-            column
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, x)| *x = product(factors, &space.values, row));
+            column.fill(1.0);
+            for Factor { variable, coding } in factors {
+                let cells = column.iter_mut().zip(&space.values[*variable]);
+                cells.for_each(|(x, &value)| *x *= read(coding, value));
+            }
             let centre =
                 if j > 0 && model.has_intercept() { dot(column, &weights) / total } else { 0.0 };
-            let squares: f64 =
-                column.iter().zip(&weights).map(|(x, w)| w * (x - centre).powi(2)).sum();
+            column.iter_mut().for_each(|x| *x -= centre);
+            let weighted: Vec<f64> = column.iter().zip(&weights).map(|(x, w)| w * x).collect();
+            let squares = dot(column, &weighted);
             // A constant's rounding must not be blown up into a column.
             let size = (squares / total).sqrt().max(1e-9 * centre.abs());
             let size = if size > 0.0 { size } else { 1.0 };
-            column.iter_mut().for_each(|x| *x = (*x - centre) * (1.0 / size));
+            column.iter_mut().for_each(|x| *x *= 1.0 / size);
             (space.centres[j], space.sizes[j]) = (centre, size);
         }
         space
@@ -192,7 +194,7 @@ impl Workspace {
             let fit = regression.solve_sums(sums.submatrix(0, 0, p, p).cloned(), xy, yy).ok()?;
             (sound && fit.squares > 1e-3 * yy).then(|| self.in_own_units(&fit, &response, total))
         };
-        let parts = (m - 1).div_ceil((1_000_000 / (p * p)).clamp(4, 32));
+        let parts = (m - 1).div_ceil((1_000_000 / (p * p)).clamp(4, 64));
         let part = |k: usize| updates.of(1 + (m - 1) * k / parts..1 + (m - 1) * (k + 1) / parts);
         Some((0..parts).into_par_iter().flat_map_iter(|k| part(k).into_iter().map(fit)).collect())
     }

@@ -13,6 +13,7 @@ use crate::model::joint::information::Complete;
 use crate::model::joint::rows::Rows;
 use crate::model::joint::{Conditionals, Parameters, Posterior};
 use crate::numeric::random::Stream;
+use crate::numeric::sum_of;
 use crate::sampler::visit::Visit;
 
 #[derive(Clone)]
@@ -29,17 +30,17 @@ pub struct Block {
     pub given: Conditionals,
 }
 
-/// Each row's weight, scaled to Kish's effective size. It is zero outside the condition, and in a
-/// row with nothing observed, which would only slow the chain.
-fn row_weights(visit: &Visit, rows: &Rows) -> Vec<f64> {
-    let tells = |row| {
-        visit.applies(row)
-            && rows.given + rows.patterns.in_row(row).len() < rows.width().max(rows.given + 1)
-    };
-    let all = 0..rows.cells.ncols() as u32;
-    let weights: Vec<f64> = all.map(|row| visit.weight(row) * f64::from(tells(row))).collect();
-    let scale = weights.iter().sum::<f64>() / weights.iter().map(|w| w * w).sum::<f64>();
-    weights.into_iter().map(|weight| weight * scale).collect()
+/// Sets each row's weight: zero outside the condition, and scaled to Kish's effective size.
+/// Returns whether the rows inside have a blind spot.
+fn weigh(visit: &Visit, rows: &mut Rows) -> bool {
+    for (row, weight) in (0..).zip(&mut rows.weights) {
+        *weight = visit.weight(row) * f64::from(visit.applies(row));
+    }
+    let blind = rows.has_blind_spot();
+    rows.ignore_empty();
+    let scale = sum_of(&rows.weights, |w| w) / sum_of(&rows.weights, |w| w * w);
+    rows.weights.iter_mut().for_each(|weight| *weight *= scale);
+    blind
 }
 
 fn write_predictors(visit: &Visit, row: usize, cells: &mut [f64]) {
@@ -69,19 +70,19 @@ fn gather(visit: &Visit, options: &Options) -> (Vec<Member>, Vec<Observed>, Rows
         member.classes.iter().filter(|_| member.is_latent()).map(rows_of).collect()
     };
     let observed = members.iter().zip(&columns).map(by_class).collect();
-    let mut rows = Rows::new(visit.predictors.len(), cells);
-    rows.weights = row_weights(visit, &rows);
-    (members, observed, rows)
+    (members, observed, Rows::new(visit.predictors.len(), cells))
 }
 
 impl Block {
     /// At the EM estimate, for which a category counts as the mean of its latent variable.
     pub fn new(visit: &Visit, options: &Options) -> Result<Self, Failure> {
         let (members, observed, mut rows) = gather(visit, options);
+        let blind = weigh(visit, &mut rows);
         let mut compact = rows.compact();
         let search = Search {
             prior: options.prior,
             firm: visit.firm,
+            blind,
             tolerance: if visit.starting { 1e-2 } else { 1e-6 },
             most: if visit.starting { 10 } else { 500 },
             go_on: &|| visit.go_on(),
@@ -112,7 +113,7 @@ impl Block {
         for row in 0..self.rows.weights.len() {
             write_predictors(visit, row, self.rows.cells.col_as_slice_mut(row));
         }
-        self.rows.weights = row_weights(visit, &self.rows);
+        weigh(visit, &mut self.rows);
         self.compact = self.compact.as_ref().and_then(|_| self.rows.compact());
         self.estimate.prior.fit_to(&self.rows)
     }

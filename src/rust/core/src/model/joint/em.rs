@@ -16,6 +16,8 @@ pub struct Search<'a> {
     pub prior: Named,
     /// Whether to use the whole ridge, after a fit has failed.
     pub firm: bool,
+    /// See [`Rows::has_blind_spot`].
+    pub blind: bool,
     /// For the change in any parameter in one iteration.
     pub tolerance: f64,
     pub most: usize,
@@ -29,7 +31,6 @@ pub enum Trouble {
     Crowded,
     /// Two columns of `y` are hardly ever observed together.
     Apart(usize, usize),
-    /// See [`Rows::has_blind_spot`].
     Blind,
     Singular,
 }
@@ -52,7 +53,7 @@ pub struct Estimate {
 impl Search<'_> {
     /// `compact` are rows that stand for all `rows`, if there are any.
     pub fn run(&self, rows: &mut Rows, compact: Option<&mut Rows>) -> Result<Estimate, Failure> {
-        let (coverage, width, blind) = (rows.coverage(), rows.width(), rows.has_blind_spot());
+        let (coverage, width, blind) = (rows.coverage(), rows.width(), self.blind);
         let (pairs, i, j) = least_covered(&coverage);
         let fewest = (0..coverage.nrows()).fold(f64::INFINITY, |x, j| x.min(coverage[(j, j)]));
         let crowding = if self.firm { 1.0 } else { thinness(width, fewest) };

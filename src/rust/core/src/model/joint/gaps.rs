@@ -156,7 +156,8 @@ impl Conditionals {
             let count: f64 = group.iter().map(|&row| rows.count(row)).sum();
             (dot(&residuals, &pulled) / count, q - rows.patterns.in_row(group[0]).len())
         };
-        rows.patterns.groups().map(pattern).fold((0.0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+        let counted = rows.patterns.groups().filter(|group| rows.count(group[0]) > 0.0);
+        counted.map(pattern).fold((0.0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
     }
 
     /// Draws some cells of a row given the rest, the last of them first and within `limits`.

@@ -116,6 +116,14 @@ impl Rows {
         cross(self.cells.transpose(), Some(&self.weights))
     }
 
+    /// Gives no weight to rows with none of `y`, which teach nothing and would slow the search.
+    pub fn ignore_empty(&mut self) {
+        let q = (self.width() - self.given).max(1);
+        for (row, weight) in (0..).zip(&mut self.weights) {
+            *weight *= f64::from(self.patterns.in_row(row).len() < q);
+        }
+    }
+
     fn weight_of(&self, rows: &[u32]) -> f64 {
         rows.iter().map(|&row| self.weights[row as usize]).sum()
     }
