@@ -7,8 +7,10 @@ channels:
 dependencies:
   - r-base=4.5
   # Imports
+  - r-base64enc
   - r-cli
   - r-generics
+  - r-ggplot2
   - r-rlang
   - r-tidyselect
   - r-vctrs
@@ -25,6 +27,7 @@ dependencies:
   - r-mitml
   - r-nlme
   - r-nnet
+  - r-posterior
   - r-sandwich
   - r-survey
   - r-survival
@@ -35,6 +38,7 @@ dependencies:
   # Development
   - air
   - r-lintr
+  - r-norm
   - r-ranger
   - r-remotes
   - r-roxygen2

@@ -126,7 +126,7 @@ conform_bound <- function(values, x) {
   }
   bounds <- if (all(is.na(values))) rep(NA, length(values)) else conform(values, x)
   if (!is.null(bounds) && same_measure(values, x)) {
-    replace(as.double(bounds), if (!is.factor(x)) missing_cells(values)$rows, NA)
+    replace(as.double(bounds), if (!is.factor(x)) missing_rows(values), NA)
   }
 }
 
@@ -165,4 +165,10 @@ rebuild_frame <- function(columns, like, row_names = .row_names_info(like, 0L)) 
 
 frame_columns <- function(data) {
   rlang::set_names(bare(unclass(data)), names(data))
+}
+
+# A bare number as the column `x` would show it.
+value_words <- function(value, x) {
+  timed <- inherits(x, c("Date", "POSIXct", "difftime"))
+  format(if (timed) dress(value, widen(x)) else value, digits = 5)
 }

@@ -29,14 +29,18 @@ bare <- function(x) {
 # The rows that hold no value, each with a code: "" for a plain `NA`, and
 # otherwise what stands there.
 missing_cells <- function(x) {
+  rows <- missing_rows(x)
+  plain <- column_kind(x) %in% c("matrix", "other")
+  list(rows = rows, codes = if (plain) character(length(rows)) else missing_codes(x, bare(x)[rows]))
+}
+
+missing_rows <- function(x) {
   if (column_kind(x) %in% c("matrix", "other")) {
-    rows <- which(!vctrs::vec_detect_complete(x) | holds_na(x))
-    return(list(rows = rows, codes = character(length(rows))))
+    return(which(!vctrs::vec_detect_complete(x) | holds_na(x)))
   }
   values <- bare(x)
   coded <- coded_missing(x, values)
-  rows <- which(if (is.null(coded)) is.na(values) else is.na(values) | coded)
-  list(rows = rows, codes = missing_codes(x, values[rows]))
+  which(if (is.null(coded)) is.na(values) else is.na(values) | coded)
 }
 
 holds_na <- function(x) {
@@ -50,7 +54,8 @@ is_blank <- function(text) {
 # Blank text and SPSS's user-defined missing values; `NULL` where there can be none.
 coded_missing <- function(x, values) {
   if (is.factor(x)) {
-    return(values %in% which(is_blank(levels(x))))
+    blank <- which(is_blank(levels(x)))
+    return(if (length(blank)) values %in% blank)
   }
   range <- attr(x, "na_range", exact = TRUE)
   codes <- attr(x, "na_values", exact = TRUE)
@@ -133,6 +138,12 @@ class_labels <- function(x, codec) {
     logical = as.character(as.logical(codec$classes)),
     as.character(codec$classes)
   )
+}
+
+# The classes by their value labels, where they have any.
+shown_labels <- function(x, codec) {
+  labelled <- names(value_labels(x))[match(codec$labels, value_labels(x))]
+  if (length(labelled)) ifelse(is.na(labelled), codec$labels, labelled) else codec$labels
 }
 
 # A list of numeric vectors: one, or one for each column of a matrix.

@@ -110,3 +110,11 @@ did_you_mean <- function(name, known) {
     as_bullets(say("Did you mean {.code {known[which.min(distance)]}}?"), "")[[1]]
   }
 }
+
+# A refusal as plain sentences, without its advice.
+reason_words <- function(error) {
+  cli::ansi_strip(paste(
+    c(error$message, error$body[rlang::names2(error$body) == "x"]),
+    collapse = " "
+  ))
+}

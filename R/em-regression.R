@@ -50,11 +50,15 @@ ml_regression <- function(formula, data, auxiliary = NULL, ...) {
   structure(result, class = c("lacuna_ml", "lacuna_fit"))
 }
 
-ml_outcome <- function(frame) {
+check_intercept <- function(frame) {
   terms <- attr(frame, "terms")
   if (attr(terms, "intercept") == 0 || !is.null(attr(terms, "offset"))) {
     refuse("formula", "{.arg formula} must have an intercept, and no offset.")
   }
+}
+
+ml_outcome <- function(frame) {
+  check_intercept(frame)
   if (!column_kind(frame[[1]]) %in% c("number", "logical")) {
     refuse("formula", "The outcome {.var {names(frame)[1]}} must be one column of numbers.")
   }

@@ -2,7 +2,8 @@
 #
 # A run has `cells`, for each column the bare values of its gaps in each chain;
 # `means` and `variances` of the draws by step, sweep and chain; the sampler's
-# `events`; any kept `models`; and the traces of `joint` models.
+# `events`; each group's number of `sweeps` and its `monitors`; any kept `models`; and the
+# traces of `joint` models.
 run_plan <- function(plan, spec, starts = NULL) {
   bar <- cli::cli_progress_bar("Imputing", total = 1000, auto_terminate = FALSE)
   show <- function(share) cli::cli_progress_update(set = floor(1000 * share), id = bar)
@@ -21,6 +22,9 @@ run_plan <- function(plan, spec, starts = NULL) {
       if (!is.null(starts)) Map(own, starts, gap_groups[seq_along(starts)])
     )
     spec$group <- k
+    spec[c("sweeps", "swept")] <- lapply(spec[c("sweeps", "swept")], function(x) {
+      x[min(k, length(x))]
+    })
     run_chains(part, spec, function(share) show((done[k] + share * part$rows) / plan$rows))
   }
   join_groups(lapply(seq_along(groups), one), gap_groups, plan)
@@ -42,9 +46,14 @@ join_groups <- function(runs, gap_groups, plan) {
     runs,
     plan$groups$label
   )
+  labelled <- function(run, label) c(run$monitors[[1]], group = label)
   in_group <- function(run, label) lapply(run$joint, c, group = label)
   c(
     list(cells = lapply(seq_along(gap_groups), column_cells)),
+    list(
+      sweeps = vapply(runs, `[[`, 0, "sweeps"),
+      monitors = unname(Map(labelled, runs, plan$groups$label))
+    ),
     join_traces(runs, sizes),
     list(
       events = bind_tables(lapply(runs, `[[`, "events")),
@@ -54,8 +63,11 @@ join_groups <- function(runs, gap_groups, plan) {
   )
 }
 
-# The mean and the variance of all groups' draws together.
+# The mean and the variance of all groups' draws together. A group that has stopped keeps its last.
 join_traces <- function(runs, sizes) {
+  longest <- max(vapply(runs, function(run) dim(run$means)[2], 0L))
+  padded <- function(x) x[, pmin(seq_len(longest), dim(x)[2]), , drop = FALSE]
+  runs <- lapply(runs, function(run) lapply(run[c("means", "variances")], padded))
   total <- function(part) {
     Reduce(`+`, Map(function(run, n) replace(part(run, n), is.na(part(run, n)), 0), runs, sizes))
   }

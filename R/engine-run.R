@@ -19,10 +19,15 @@ default_threads <- function() {
   if (checking) min(cores, 2L) else cores
 }
 
+# Four chains decide when to stop, however few are wanted.
+chains_run <- function(spec) if (spec$most_sweeps > 0) max(spec$chains, 4L) else spec$chains
+
 # Polls the chains, computes what they ask for, and gathers what they return, as
 # `run_plan()` describes. Leaving this frame, by an error or an interrupt too, stops them.
 run_chains <- function(plan, spec, show_progress) {
-  run <- NULL
+  run <- watching <- NULL
+  wanted <- seq_len(spec$chains)
+  spec$chains <- chains_run(spec)
   on.exit(if (!is.null(run)) .Call(wrap__run_stop, run))
   run <- from_rust(.Call(wrap__run_start, spec))
   cells <- rep(list(vector("list", spec$chains)), length(plan$variables))
@@ -45,10 +50,14 @@ run_chains <- function(plan, spec, show_progress) {
         )
       }
       chains[[body$chain]] <- body[names(body) != "values"]
+    } else if (message$kind == "watching") {
+      watching <- body
     } else if (message$kind == "bounds") {
       refuse_bounds(plan$variables[[targets[body$step]]], plan$origin[body$row], body$limits)
     } else if (message$kind == "done") {
-      return(gather_run(cells[seq_along(plan$data)], chains, plan, spec))
+      cells <- lapply(cells[seq_along(plan$data)], `[`, wanted)
+      monitor <- new_monitor(watching, chains, plan)
+      return(gather_run(cells, chains[wanted], plan, spec, monitor))
     }
     # R looks for an interrupt only every so many steps, or when it sleeps.
     Sys.sleep(0)
@@ -83,14 +92,17 @@ final_cells <- function(numbers, variable) {
   decode(numbers, variable$codec)
 }
 
-gather_run <- function(cells, chains, plan, spec) {
+gather_run <- function(cells, chains, plan, spec, monitor) {
+  sweeps <- if (plan$one_pass) 0L else dim(monitor$values)[2]
   trace <- function(statistic) {
-    sizes <- c(length(plan$steps), max(spec$sweeps, 1L), spec$chains)
+    sizes <- c(length(plan$steps), max(sweeps, 1L), length(chains))
     array(as.double(unlist(lapply(chains, `[[`, statistic))), sizes)
   }
   reported <- function(field) unlist(lapply(chains, function(chain) chain$events[[field]]))
   list(
     cells = cells,
+    sweeps = spec$swept + sweeps,
+    monitors = list(monitor),
     means = trace("means"),
     variances = trace("variances"),
     events = event_table(spec$owner[reported("column")], reported("cause"), reported("size")),

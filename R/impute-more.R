@@ -42,12 +42,11 @@ impute_more <- function(x, m = 0, maxit = 0, threads = NULL) {
   plan <- plan_setup(given_data(x), setup)
   check_same_plan(plan, x)
   run <- saved_run(x, plan)
-  sweeps <- x$iteration + maxit
   if (maxit > 0 && !plan$one_pass) {
-    spec <- run_spec(plan, x$m, maxit, x$seed, threads, swept = x$iteration)
+    spec <- run_spec(plan, x$m, maxit, x$seed, threads, swept = run$sweeps)
     run <- join_sweeps(run, run_plan(plan, spec, run$cells), x$iteration)
   }
-  spec <- run_spec(plan, max(m, 1), sweeps, x$seed, threads, first_chain = x$m)
+  spec <- run_spec(plan, max(m, 1), run$sweeps, x$seed, threads, first_chain = x$m)
   if (m > 0) {
     run <- join_chains(run, run_plan(plan, spec))
   }
@@ -143,6 +142,8 @@ saved_run <- function(x, plan) {
   targets <- step_targets(plan$steps)
   list(
     cells = cells,
+    sweeps = x$state$sweeps %||% x$iteration,
+    monitors = x$monitors,
     means = x$chainMean[targets, , , drop = FALSE],
     variances = x$chainVar[targets, , , drop = FALSE],
     events = x$state$events,
@@ -152,25 +153,37 @@ saved_run <- function(x, plan) {
 }
 
 join_chains <- function(run, added) {
-  along <- function(a, b) array(c(a, b), dim(a) + c(0, 0, dim(b)[3]))
+  m <- dim(run$means)[3]
+  # Chains that were run only to judge mixing are among those that are added.
+  along <- function(a, b) {
+    all <- dim(a)[3] > m + dim(b)[3]
+    if (all) a else array(c(a[,, seq_len(m)], b), dim(b) + c(0, 0, m))
+  }
   join_runs(run, added, Map(c, run$cells, added$cells), along)
 }
 
 # A run of no sweeps has its starting fill in its trace, which gives way here.
 join_sweeps <- function(run, added, swept) {
   along <- function(a, b) {
-    joined <- array(NA_real_, dim(b) + c(0, swept, 0))
-    joined[, seq_len(swept), ] <- a[, seq_len(swept), ]
-    joined[, swept + seq_len(dim(b)[2]), ] <- b
+    if (swept == 0) {
+      return(b)
+    }
+    joined <- array(NA_real_, dim(b) + c(0, dim(a)[2], 0))
+    joined[, seq_len(dim(a)[2]), ] <- a[,, seq_len(dim(b)[3])]
+    joined[, dim(a)[2] + seq_len(dim(b)[2]), ] <- b
     joined
   }
   run[c("models", "joint")] <- if (swept > 0) run[c("models", "joint")]
+  run$events <- vctrs::vec_slice(run$events, run$events$cause != "unmixed")
   join_runs(run, added, added$cells, along)
 }
 
 join_runs <- function(run, added, cells, along) {
+  join_monitors <- function(old, new) replace(new, "values", list(along(old$values, new$values)))
   list(
     cells = cells,
+    sweeps = added$sweeps,
+    monitors = if (length(run$monitors)) Map(join_monitors, run$monitors, added$monitors),
     means = along(run$means, added$means),
     variances = along(run$variances, added$variances),
     events = bind_tables(list(run$events, added$events)),

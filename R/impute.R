@@ -22,10 +22,16 @@
 #'
 #' @section How a chain runs:
 #' A chain starts by imputing each column from the complete columns and those
-#' before it. Then it sweeps `maxit` times over the columns, imputing each from
-#' all its predictors. If the pattern of gaps is monotone in the order of
-#' visits, the start is already a draw from the right distribution, and there
-#' is one pass whatever `maxit` is.
+#' before it. Then it sweeps over the columns, imputing each from all its
+#' predictors. If the pattern of gaps is monotone in the order of visits, the start
+#' is already a draw from the right distribution, and there is one pass whatever
+#' `maxit` is.
+#'
+#' Without `maxit`, chains run for 10 iterations and then on until they have mixed, as
+#' [convergence()] describes. The first four decide that, so four are run even for a smaller
+#' `m`, and the number depends on neither `m` nor `threads`. Each group decides for itself. The
+#' cap is 500 iterations, and falls to 40 for the largest models; [imputation_plan()] shows
+#' it. There a warning names the columns that have not mixed.
 #'
 #' If a fit fails, it is repeated with a firmer prior, and then without
 #' predictors. [events()] lists that and every other change.
@@ -50,7 +56,7 @@
 #'   [by_normal()], [leave()], [derive()] and [select_predictors()]; plain formulas;
 #'   or lists of these.
 #' @param m The number of imputations. With 0, [by_joint_normal()] only traces its model.
-#' @param maxit The number of sweeps; `NULL` means 10.
+#' @param maxit The number of iterations. By default, as many as the chains need to mix.
 #' @param seed A whole number. One seed gives identical results on any number of
 #'   threads; another kind of processor may round differently. By default it is
 #'   drawn from R's generator, so [set.seed()] works too.
@@ -122,9 +128,13 @@ impute <- function(
     keep_models = keep_models
   )
   report_conflicts(job$plan)
-  job$spec$seed <- job$spec$seed %||% sample.int(.Machine$integer.max, 1)
+  job$spec$seed <- some_seed(job$spec$seed)
   run <- run_plan(job$plan, job$spec)
-  if (m == 0) run$joint else new_imputed(job$plan, job$spec, run, match.call())
+  if (m == 0) {
+    return(run$joint)
+  }
+  run$events <- bind_tables(list(run$events, warn_unmixed(run, job$plan, job$spec)))
+  new_imputed(job$plan, job$spec, run, match.call())
 }
 
 # Everything that is settled before a run: the `plan`, and its `spec` for Rust.
@@ -146,7 +156,7 @@ make_job <- function(
   if (check_whole(m, 0) == 0) {
     rules <- tracing_rules(rules)
   }
-  maxit <- if (is.null(maxit)) 10L else check_whole(maxit, 0)
+  maxit <- if (!is.null(maxit)) check_whole(maxit, 0)
   seed <- if (!is.null(seed)) check_whole(seed, -.Machine$integer.max)
   data <- add_interval_columns(check_data(data), rules)
   setup <- list(
@@ -163,10 +173,13 @@ make_job <- function(
   list(plan = plan, spec = run_spec(plan, max(as.integer(m), 1L), maxit, seed, threads))
 }
 
+# `sweeps` and `swept` are one number, or one for each group. Without `sweeps`, chains run until mixed.
 run_spec <- function(plan, chains, sweeps, seed, threads, first_chain = 0L, swept = 0L) {
   threads <- if (is.null(threads)) default_threads() else check_whole(threads, 1)
-  spec <- c(engine_spec(plan), chains = chains, first_chain = first_chain, swept = swept, group = 0)
-  spec$sweeps <- if (plan$one_pass) 0L else sweeps
+  spec <- c(engine_spec(plan), chains = chains, first_chain = first_chain, group = 0)
+  spec$swept <- swept
+  spec$sweeps <- if (plan$one_pass) 0L else sweeps %||% 10L
+  spec$most_sweeps <- if (plan$one_pass || !is.null(sweeps)) 0L else most_sweeps(plan, spec)
   spec$keep_models <- plan$setup$keep_models
   spec$threads <- fit_threads(plan, spec, threads)
   spec$seed <- seed

@@ -17,6 +17,7 @@
 #' | `unsatisfied` | No value agreed with other columns' conditions and bounds. |
 #' | `ridge`, `apart` | A joint model needed a ridge prior; two of its columns hardly overlap. |
 #' | `slow` | A joint model needs more steps than it takes by default. |
+#' | `unmixed` | The chains had not mixed at the cap on iterations. |
 #' | `understated` | The method is one of [by_mean()]'s. |
 #' | `exploding` | Imputed values lie far outside the observed range. |
 #' | `one_category` | One category took every gap. |
@@ -141,6 +142,10 @@ event_note <- function(cause, size, variable) {
     slow = c(
       "Its joint model mixes slowly, so the imputations may be too alike.",
       sprintf("Look at plot(), and try spacing = %.0f.", signif(size, 2))
+    ),
+    unmixed = c(
+      sprintf("Had not mixed after %s.", plural(size, "iteration")),
+      "See convergence(), and go on with impute_more()."
     ),
     understated = "Its method understates uncertainty, so intervals will be too short.",
     identifier = c("Looks like an identifier or free text,", unused),

@@ -54,7 +54,7 @@ as_imputed <- function(x, data = NULL, ..., imputation = NULL, id = NULL) {
 imported <- function(cells, data, m, call) {
   table <- function(x) cell_table(x, x$cells, x, attr(data, "row.names"), m)
   result <- new_mids(data, lapply(cells, table), gap_matrix(cells, names(cells), nrow(data)), call)
-  result$nmis[] <- vapply(data, function(column) length(missing_cells(column)$rows), 0L)
+  result$nmis[] <- vapply(data, function(column) length(missing_rows(column)), 0L)
   result
 }
 

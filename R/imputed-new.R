@@ -20,7 +20,7 @@ new_imputed <- function(plan, spec, run, call) {
     visitSequence = names[c(step_targets(plan$steps), computed)],
     formulas = each(model_formulas(plan)),
     seed = spec$seed,
-    iteration = if (plan$one_pass) 1L else spec$sweeps,
+    iteration = if (plan$one_pass) 1L else as.integer(max(run$sweeps)),
     lastSeedValue = with_seed(spec$seed, globalenv()[[".Random.seed"]]),
     chainMean = trace_array(plan, run$means),
     chainVar = trace_array(plan, run$variances),
@@ -30,8 +30,13 @@ new_imputed <- function(plan, spec, run, call) {
     codes = plan$codes,
     models = run$models,
     joint = run$joint,
+    monitors = run$monitors,
     setup = replace(plan$setup, "rules", list(store_rules(plan$setup$rules, names))),
-    state = list(events = run$events, cells = if (!is.null(plan$view)) run$cells)
+    state = list(
+      events = run$events,
+      sweeps = run$sweeps,
+      cells = if (!is.null(plan$view)) run$cells
+    )
   )
   result[names(own)] <- own
   result
@@ -72,6 +77,7 @@ new_mids <- function(data, imp, where, call) {
     codes = NULL,
     models = NULL,
     joint = NULL,
+    monitors = NULL,
     setup = NULL,
     state = NULL
   )

@@ -34,7 +34,7 @@ filled_lines <- function(x, filled, most = 25) {
     list(
       column = names(filled)[shown],
       gaps = count_of(filled[shown]),
-      share = sprintf("%.1f%%", 100 * filled[shown] / nrow(x$data)),
+      share = percent(filled[shown] / nrow(x$data)),
       method = method_words(x$method[shown])
     ),
     right = c("gaps", "share")

@@ -1,6 +1,6 @@
 #' @keywords internal
 #' @useDynLib lacuna, .registration = TRUE
-#' @importFrom rlang %||%
+#' @importFrom rlang %||% .data
 #' @importFrom stats anova coef confint logLik model.frame nobs predict sigma vcov
 "_PACKAGE"
 

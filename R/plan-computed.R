@@ -257,12 +257,3 @@ computed_order <- function(variables) {
   computed <- which(computed & gap_counts(variables) > 0)
   computed[order(lengths(lapply(variables[computed], `[[`, "sources")))]
 }
-
-# Evaluates `code` on a fixed generator, and leaves the user's as it was.
-with_seed <- function(seed, code) {
-  home <- globalenv()
-  saved <- home[[".Random.seed"]]
-  on.exit(if (is.null(saved)) rm(".Random.seed", envir = home) else home[[".Random.seed"]] <- saved)
-  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
-  code
-}

@@ -65,7 +65,7 @@ check_joint <- function(rule, own, targets, named, book) {
 tracing_rules <- function(rules) {
   joint <- vapply(rules, function(rule) is_method(rule$method, "joint_normal"), NA)
   if (!any(joint)) {
-    refuse("argument", "{.arg m} must be 1 or more. Only {.fn by_joint_normal} can trace alone.")
+    refuse("argument", "{.arg m} must be 1 or more, unless it is to trace {.fn by_joint_normal}.")
   }
   for (k in which(joint)) {
     rules[[k]]$method$burnin <- rules[[k]]$method$burnin %||% 1000L

@@ -25,7 +25,8 @@ memory_needed <- function(plan, spec, threads) {
   each_thread <- 4 * rows * (width + 8) + 32 * width^2 + sum(models[1, ]) + max(models[2, ], 0)
   shared <- rows * (4 * width + 28 * length(plan$variables))
   cells <- sum(as.double(gap_counts(plan$variables))) + 50 * length(plan$variables)
-  shared + threads * each_thread + 8 * cells * spec$chains
+  at_once <- if (spec$most_sweeps > 0) max(threads, 4) else threads
+  shared + at_once * each_thread + 8 * cells * chains_run(spec)
 }
 
 # The bytes that a model keeps between sweeps, and those that it needs during a fit.
@@ -57,7 +58,7 @@ fit_threads <- function(plan, spec, threads) {
     refuse("argument", "The option {.code lacuna.max_memory} must be a number of gigabytes.")
   }
   needed <- function(threads) memory_needed(plan, spec, threads) / 1e9
-  threads <- min(threads, spec$chains, 1024L)
+  threads <- min(threads, chains_run(spec), 1024L)
   while (threads > 1 && needed(threads) > limit) {
     threads <- threads - 1L
   }
@@ -72,4 +73,14 @@ fit_threads <- function(plan, spec, threads) {
     )
   }
   threads
+}
+
+# The cap on a run that goes on until it has mixed, by the multiplications in a sweep.
+most_sweeps <- function(plan, spec) {
+  work <- function(step, own) {
+    classes <- length(plan$variables[[step$target]]$codec$classes)
+    length(own$predictors) * if (step$model == "polyreg") classes - 1 else 1
+  }
+  affordable <- 2e10 / (plan$rows * sum(as.double(unlist(Map(work, plan$steps, spec$steps)))))
+  as.integer(min(max(10 * floor(affordable / 10), 40), 500))
 }

@@ -51,7 +51,11 @@ plan_notes <- function(job) {
     sprintf(
       "%s. %s.",
       plural(job$spec$chains, "imputation"),
-      sweep_words(job$spec$sweeps, plan$one_pass)
+      if (job$spec$most_sweeps > 0) {
+        sprintf("From 10 to %d iterations, until the chains have mixed", job$spec$most_sweeps)
+      } else {
+        sweep_words(job$spec$sweeps, plan$one_pass)
+      }
     ),
     if (length(left)) sprintf("Left as they are: %s.", some_of(left, 12)),
     if (!is.null(plan$groups)) {

@@ -1,6 +1,6 @@
 # `groups`, `weights` and `where`: which rows belong together, count, and are filled.
 
-group_names <- function(quosure, data) {
+group_names <- function(quosure, data, label = "groups") {
   given <- tryCatch(rlang::eval_tidy(quosure), error = function(error) NA)
   if (is.null(given)) {
     return(NULL)
@@ -11,7 +11,7 @@ group_names <- function(quosure, data) {
     quosure <- rlang::quo(!!given)
   }
   columns <- named_columns(data)
-  names(columns)[pick_columns(quosure, columns, "groups")]
+  names(columns)[pick_columns(quosure, columns, label)]
 }
 
 # The `rows` and the `label` of each group, in the order in which they first occur, and
@@ -59,7 +59,7 @@ check_weights <- function(weights, rows) {
   if (!column_kind(weights) %in% c("number", "logical") || length(weights) != rows) {
     refuse("weights", "{.arg weights} must be a number for each row, as in {.code weights = ~w}.")
   }
-  weights <- replace(as.double(bare(weights)), missing_cells(weights)$rows, NA)
+  weights <- replace(as.double(bare(weights)), missing_rows(weights), NA)
   wrong <- which(!(is.finite(weights) & weights >= 0))
   if (length(wrong)) {
     refuse(
@@ -91,7 +91,7 @@ check_where <- function(where, data) {
       )
     )
   }
-  usual <- function(column) seq_len(nrow(data)) %in% missing_cells(column)$rows
+  usual <- function(column) seq_len(nrow(data)) %in% missing_rows(column)
   all <- matrix(vapply(frame_columns(data), usual, logical(nrow(data))), nrow(data))
   all[, places] <- cells == 1
   all
@@ -105,7 +105,7 @@ check_where <- function(where, data) {
 # are not to be filled are still imputed, so that their rows serve other columns.
 where_layout <- function(data, where) {
   columns <- frame_columns(data)
-  redrawn <- function(j) setdiff(which(where[, j]), missing_cells(columns[[j]])$rows)
+  redrawn <- function(j) setdiff(which(where[, j]), missing_rows(columns[[j]]))
   cells <- lapply(seq_len(ncol(where)), redrawn)
   copied <- sort(unique(unlist(cells)))
   base <- seq_len(nrow(data))

@@ -89,17 +89,12 @@ describable <- function(j, source, categorical = NA) {
   column <- source_column(source, j, 1)
   cells <- unlist(lapply(source$x$imp[[j]], bare), use.names = FALSE)
   all <- dress(c(bare(column), cells), column)
-  codec <- learn_codec(all, missing_cells(all)$rows, categorical)
-  numbers <- function(column) encode(column, codec, missing_cells(column)$rows)[[1]]
+  codec <- learn_codec(all, missing_rows(all), categorical)
+  numbers <- function(column) encode(column, codec, missing_rows(column))[[1]]
   name <- names(source$columns)[j]
-  labelled <- names(value_labels(column))[match(codec$labels, value_labels(column))]
   list(
     name = name,
-    labels = if (is.null(labelled)) {
-      codec$labels
-    } else {
-      ifelse(is.na(labelled), codec$labels, labelled)
-    },
+    labels = shown_labels(column, codec),
     identifier = is_identifier(list(
       name = name,
       role = "observed",

@@ -147,6 +147,10 @@ level_codes <- function(values, levels) {
   replace(codes, is.na(values), NA)
 }
 
+outcome_limits <- function(family) {
+  switch(family$link, logit = c(0, 1), log = c(0, Inf), c(-Inf, Inf))
+}
+
 outcome_numbers <- function(values, like, name, family) {
   classes <- is.factor(like) || is.character(like)
   outcome <- binomial_outcome(
@@ -158,7 +162,7 @@ outcome_numbers <- function(values, like, name, family) {
       bare(values)
     }
   )
-  limits <- switch(family$link, logit = c(0, 1), log = c(0, Inf), c(-Inf, Inf))
+  limits <- outcome_limits(family)
   outside <- any(outcome$share < limits[1] | outcome$share > limits[2], na.rm = TRUE)
   if (outside || ((classes || NCOL(values) > 1) && family$link != "logit") || NCOL(values) > 2) {
     kind <- switch(

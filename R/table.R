@@ -44,3 +44,23 @@ significant <- function(x, digits) {
   plain <- sprintf("%.*f", as.integer(pmax(digits - 1 - replace(size, !is.finite(size), 0), 0)), x)
   ifelse(is.finite(size) & abs(size) > 5, sprintf("%.*e", as.integer(digits - 1), x), plain)
 }
+
+percent <- function(shares) sprintf("%.1f%%", 100 * shares)
+
+# A column as text: counts whole, other numbers rounded, and nothing for `NA`.
+cell_words <- function(x, digits = 4) {
+  whole <- is.numeric(x) && all(x == round(x) & abs(x) < 1e9, na.rm = TRUE)
+  words <- if (whole) {
+    count_of(x)
+  } else if (is.numeric(x)) {
+    significant(x, digits)
+  } else {
+    as.character(x)
+  }
+  replace(words, is.na(x), "")
+}
+
+print_rounded <- function(table, digits = 4) {
+  cells <- c(lapply(table, cell_words, digits), list(` ` = character(nrow(table))))
+  writeLines(table_lines(cells, right = names(table)[vapply(table, is.numeric, NA)]))
+}

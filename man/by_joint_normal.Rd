@@ -86,8 +86,9 @@ sweep, by default a tenth as many.
 
 \section{Priors}{
 
-The prior is flat in the coefficients. For the covariance it is uniform by default, or
-Jeffreys', or Schafer's ridge, which counts as \code{ridge} more rows that have the observed
+The prior is flat in the coefficients. For the covariance it is Jeffreys' by default, as in
+SAS. It can be uniform, which is Stata's default, but inflates variances where there are many
+columns; or Schafer's ridge, which counts as \code{ridge} more rows that have the observed
 variances and no association.
 
 A singular covariance never stops the run. A ridge is added, and recorded as an event, where

@@ -31,6 +31,7 @@ A row for each column and cause. Most runs have few rows or none.
    \code{unsatisfied} \tab No value agreed with other columns' conditions and bounds. \cr
    \code{ridge}, \code{apart} \tab A joint model needed a ridge prior; two of its columns hardly overlap. \cr
    \code{slow} \tab A joint model needs more steps than it takes by default. \cr
+   \code{unmixed} \tab The chains had not mixed at the cap on iterations. \cr
    \code{understated} \tab The method is one of \code{\link[=by_mean]{by_mean()}}'s. \cr
    \code{exploding} \tab Imputed values lie far outside the observed range. \cr
    \code{one_category} \tab One category took every gap. \cr

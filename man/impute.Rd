@@ -28,7 +28,7 @@ or lists of these.}
 
 \item{m}{The number of imputations. With 0, \code{\link[=by_joint_normal]{by_joint_normal()}} only traces its model.}
 
-\item{maxit}{The number of sweeps; \code{NULL} means 10.}
+\item{maxit}{The number of iterations. By default, as many as the chains need to mix.}
 
 \item{seed}{A whole number. One seed gives identical results on any number of
 threads; another kind of processor may round differently. By default it is
@@ -98,10 +98,16 @@ attributes, and a tibble or data.table comes back as one.
 \section{How a chain runs}{
 
 A chain starts by imputing each column from the complete columns and those
-before it. Then it sweeps \code{maxit} times over the columns, imputing each from
-all its predictors. If the pattern of gaps is monotone in the order of
-visits, the start is already a draw from the right distribution, and there
-is one pass whatever \code{maxit} is.
+before it. Then it sweeps over the columns, imputing each from all its
+predictors. If the pattern of gaps is monotone in the order of visits, the start
+is already a draw from the right distribution, and there is one pass whatever
+\code{maxit} is.
+
+Without \code{maxit}, chains run for 10 iterations and then on until they have mixed, as
+\code{\link[=convergence]{convergence()}} describes. The first four decide that, so four are run even for a smaller
+\code{m}, and the number depends on neither \code{m} nor \code{threads}. Each group decides for itself. The
+cap is 500 iterations, and falls to 40 for the largest models; \code{\link[=imputation_plan]{imputation_plan()}} shows
+it. There a warning names the columns that have not mixed.
 
 If a fit fails, it is repeated with a firmer prior, and then without
 predictors. \code{\link[=events]{events()}} lists that and every other change.

@@ -78,6 +78,14 @@ test_that("bounds by name truncate the draw, and other columns follow it", {
   expect_gt(min(imputed(imp, "V2")), 1)
   expect_equal(mean(imputed(imp, "V2")), dnorm(1) / pnorm(-1), tolerance = 0.03)
   expect_equal(mean(imputed(imp, "V3")), 0.9 * dnorm(1) / pnorm(-1), tolerance = 0.08)
+  # Two bounded columns, of which the later restricts the earlier.
+  imp <- impute(
+    data,
+    by_joint_normal(c(V2, V3) ~ 1, lower = list(V2 = -9, V3 = 1)),
+    m = 5,
+    seed = 1
+  )
+  expect_equal(mean(imputed(imp, "V2")), 0.9 * dnorm(1) / pnorm(-1), tolerance = 0.08)
   data$V2[1001:1200] <- NA
   data$V3 <- pmax(data$V3, data$V2, na.rm = FALSE)
   imp <- impute(data, all_joint(lower = list(V3 = V2)), m = 3, seed = 1)
@@ -147,7 +155,12 @@ test_that("the UCLA seminar's multivariate normal table is reproduced", {
       SOCST
     )
   )
-  imp <- impute(coded, by_joint_normal(!SOCST ~ SOCST, latent = FALSE), m = 500, seed = 1)
+  imp <- impute(
+    coded,
+    by_joint_normal(!SOCST ~ SOCST, latent = FALSE, prior = "uniform"),
+    m = 500,
+    seed = 1
+  )
   expect_gt(length(unique(imputed(imp, "female"))), 1000)
   estimate <- c(10.35629, 0.3893681, -2.747417, 0.4019581, 0.5163472, 2.812402)
   pooled <- pool_glm(imp, READ ~ WRITE + female + MATH + general + academic)

@@ -18,19 +18,6 @@ shapes <- list(
   "2,000 x 200, scattered" = workload("wide")
 )
 
-typical <- function(task) {
-  times <- max(1, min(50, floor(0.3 / max(seconds(task()), 0.001))))
-  stats::median(replicate(
-    3,
-    seconds(
-      for (k in seq_len(times)) {
-        task()
-      }
-    )
-  )) /
-    times
-}
-
 by_norm <- function(data) {
   set_up <- function() norm::prelim.norm(as.matrix(data))
   em <- function() norm::em.norm(set_up(), showits = FALSE, criterion = 1e-4)

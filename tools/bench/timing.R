@@ -6,6 +6,20 @@ options(cli.progress_show_after = Inf)
 
 seconds <- function(code) system.time(code)[["elapsed"]]
 
+# The median of three timings, each long enough for the clock.
+typical <- function(task) {
+  times <- max(1, min(50, floor(0.3 / max(seconds(task()), 0.001))))
+  stats::median(replicate(
+    3,
+    seconds(
+      for (k in seq_len(times)) {
+        task()
+      }
+    )
+  )) /
+    times
+}
+
 # The whole impute() call over its sweeps: the median of three runs.
 time_lacuna <- function(data, ..., m = 5, maxit = 10) {
   force(data)

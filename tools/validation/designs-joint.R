@@ -11,7 +11,7 @@ joint <- function(
   columns = c("x", "y"),
   rate = 0.3
 ) {
-  label <- sprintf("%s, each %d%% MAR", name, 100 * rate)
+  label <- sprintf("%s, each %.0f%% MAR", name, 100 * rate)
   design("joint normal", label, make, hide_all(columns, "z", rate), analyse, truth, rule)
 }
 
@@ -39,7 +39,7 @@ joint_designs <- list(
   joint("numbers", linear_data, linear_fit, c(mean = 0, slopes), rate = 0.55),
   joint("n = 60", function() linear_data()[1:60, ], linear_fit, slopes),
   joint("15 idle columns with gaps", with_idle_gaps, linear_fit, slopes),
-  joint("Jeffreys prior", linear_data, linear_fit, slopes, all_joint(prior = "jeffreys")),
+  joint("uniform prior", linear_data, linear_fit, slopes, all_joint(prior = "uniform")),
   joint("ridge prior", linear_data, linear_fit, slopes, all_joint(ridge = 1)),
   joint("overdispersed starts", linear_data, linear_fit, slopes, all_joint(overdispersed = TRUE)),
   joint(

@@ -80,6 +80,7 @@ pub fn plan(plan: &Robj) -> Outcome<Plan> {
         swept: count(plan, "swept")?,
         frozen: count(plan, "frozen")? as u32,
         sweeps: count(plan, "sweeps")?,
+        most_sweeps: count(plan, "most_sweeps")?,
         seed: u64::from(number(&field(plan, "seed")?)? as i32 as u32)
             | (count(plan, "group")? as u64) << 32,
         threads: count(plan, "threads")?,

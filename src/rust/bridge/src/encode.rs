@@ -4,6 +4,7 @@ use extendr_api::prelude::*;
 use lacuna_core::Mat;
 use lacuna_core::method::joint::Trace;
 use lacuna_core::sampler::events::Events;
+use lacuna_core::sampler::monitor::{Kind, Statistic};
 use lacuna_core::sampler::run::{Message, Request, Task};
 use lacuna_core::sampler::{Imputation, KeptModel};
 
@@ -35,6 +36,7 @@ pub fn message(message: Option<Message>, progress: f64) -> Outcome<Robj> {
         None => ("waiting", list!()),
         Some(Message::Done) => ("done", list!()),
         Some(Message::Request(message)) => ("request", request(message)),
+        Some(Message::Watching(statistics)) => ("watching", watching(&statistics)),
         Some(Message::Imputation(message)) => ("imputation", imputation(message)),
         Some(Message::Bounds { step, row, limits }) => {
             let limits = numbers(&[limits.0, limits.1]);
@@ -61,6 +63,21 @@ fn request(request: Request) -> List {
     )
 }
 
+fn watching(statistics: &[Statistic]) -> List {
+    let kind = |x: &Statistic| match x.kind {
+        Kind::Mean => ("mean", x.step),
+        Kind::Sd => ("sd", x.step),
+        Kind::Correlation(other) => ("correlation", other),
+    };
+    list!(
+        step = statistics.iter().map(|x| place(x.step)).collect::<Vec<_>>(),
+        statistic = statistics.iter().map(|x| kind(x).0).collect::<Strings>(),
+        other = statistics.iter().map(|x| place(kind(x).1)).collect::<Vec<_>>(),
+        error = statistics.iter().map(|x| x.error).collect::<Vec<_>>(),
+        least = statistics.iter().map(|x| x.least_sweeps).collect::<Vec<_>>()
+    )
+}
+
 fn imputation(imputation: Imputation) -> List {
     let (means, variances): (Vec<f64>, Vec<f64>) = imputation.trace.into_iter().unzip();
     list!(
@@ -68,6 +85,7 @@ fn imputation(imputation: Imputation) -> List {
         values = vectors(imputation.values),
         means = numbers(&means),
         variances = numbers(&variances),
+        watched = numbers(&imputation.watched),
         events = events(&imputation.events),
         models = List::from_values(imputation.models.into_iter().map(model)),
         joint = List::from_values(imputation.joint.into_iter().map(trace))

@@ -7,6 +7,7 @@ mod decode;
 mod encode;
 mod likelihood;
 mod pooling;
+mod summaries;
 
 use std::time::Duration;
 
@@ -74,4 +75,5 @@ extendr_module! {
     fn available_cores;
     use likelihood;
     use pooling;
+    use summaries;
 }

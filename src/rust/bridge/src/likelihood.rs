@@ -5,7 +5,6 @@ use lacuna_core::model::joint::em::{Estimate, Search, Trouble};
 use lacuna_core::model::joint::prior::Named;
 use lacuna_core::model::joint::rows::Rows;
 use lacuna_core::model::joint::{Conditionals, information, regression};
-use lacuna_core::numeric::summary::Summary;
 use lacuna_core::{Failure, Mat};
 
 use crate::decode::{count, each, field, number, numbers, optional, places, vector};
@@ -95,18 +94,7 @@ fn estimate(found: &Estimate) -> List {
     )
 }
 
-/// Five numbers for each column.
-#[extendr]
-fn summarise_columns(columns: Robj) -> Robj {
-    answer(|| {
-        let found = each(&columns, |column| Ok(Summary::of(numbers(column)?)))?;
-        let five = |x: &Summary| [x.count, x.least, x.greatest, x.mean, x.spread];
-        Ok(encode::numbers(&found.iter().flat_map(five).collect::<Vec<_>>()))
-    })
-}
-
 extendr_module! {
     mod likelihood;
-    fn summarise_columns;
     fn em_fit;
 }

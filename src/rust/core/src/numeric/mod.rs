@@ -8,6 +8,7 @@ pub mod grid;
 pub mod lower;
 pub mod matrix;
 pub mod minimise;
+pub mod mixing;
 pub mod neighbours;
 pub mod prefetch;
 pub mod random;

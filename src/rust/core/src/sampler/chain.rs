@@ -6,8 +6,10 @@ use rand::RngExt;
 
 use super::assignment::{Assignment, check_bounds};
 use super::contrasts::{Contrasts, Term};
+use super::design::Design;
 use super::events::{Cause, Events};
 use super::formulas::Formulas;
+use super::monitor::Monitor;
 use super::plan::{Formula, Plan};
 use super::restrict::settle;
 use super::run::{Caller, Request, Task};
@@ -33,6 +35,8 @@ pub struct Imputation {
     pub values: Vec<Vec<f64>>,
     /// The mean and the variance of the draws, for each step within each sweep.
     pub trace: Vec<(f64, f64)>,
+    /// The monitor's statistics within each sweep.
+    pub watched: Vec<f64>,
     pub events: Events,
     pub models: Vec<KeptModel>,
     /// For each visit to a joint model: its step, its terms if models are kept, and its trace.
@@ -48,12 +52,25 @@ pub struct KeptModel {
     pub classes: Vec<f64>,
 }
 
-pub struct Chain<'a, 'b> {
+/// What all chains read.
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub design: &'a Design,
+    pub schedule: &'a [Scheduled],
+    pub monitor: &'a Monitor,
+    pub caller: &'a Caller,
+}
+
+/// What one chain hands on to the next, to save allocating it.
+pub type Memory<'a> = (Table<'a>, Scratch);
+
+pub struct Chain<'a> {
     plan: &'a Plan,
     schedule: &'a [Scheduled],
+    monitor: &'a Monitor,
     caller: &'a Caller,
-    table: &'b mut Table<'a>,
-    scratch: &'b mut Scratch,
+    table: Table<'a>,
+    scratch: Scratch,
     methods: Vec<Box<dyn Method>>,
     predictors: Vec<&'a [usize]>,
     formulas: Formulas<'a>,
@@ -61,23 +78,24 @@ pub struct Chain<'a, 'b> {
     values: Vec<f64>,
     summary: (f64, f64),
     sweep: usize,
+    next_sweep: usize,
     step: usize,
-    result: Imputation,
+    pub result: Imputation,
 }
 
-impl<'a, 'b> Chain<'a, 'b> {
-    pub fn new(
-        chain: usize,
-        schedule: &'a [Scheduled],
-        caller: &'a Caller,
-        table: &'b mut Table<'a>,
-        scratch: &'b mut Scratch,
-    ) -> Self {
+impl<'a> Chain<'a> {
+    pub fn new(chain: usize, shared: Shared<'a>, memory: Option<Memory<'a>>) -> Self {
+        let (Shared { design, schedule, monitor, caller }, plan) = (shared, &shared.design.plan);
+        let (mut table, scratch) =
+            memory.unwrap_or_else(|| (Table::new(design, &caller.stop), Scratch::default()));
         table.reset();
-        let plan = &table.design.plan;
+        for (step, start) in plan.steps.iter().zip(plan.starts.get(chain).into_iter().flatten()) {
+            table.fill(step.target, &mut start.clone());
+        }
         Self {
             plan,
             schedule,
+            monitor,
             caller,
             table,
             scratch,
@@ -87,31 +105,39 @@ impl<'a, 'b> Chain<'a, 'b> {
             values: Vec::new(),
             summary: (f64::NAN, f64::NAN),
             sweep: 0,
+            next_sweep: plan.first_sweep(),
             step: 0,
             result: Imputation { chain, ..Imputation::default() },
         }
     }
 
-    pub fn run(mut self) -> Result<Imputation, Failure> {
+    /// Goes on to the end of the `last` sweep.
+    pub fn advance(&mut self, last: usize) -> Result<(), Failure> {
         let plan = self.plan;
-        let starts = plan.starts.get(self.result.chain).into_iter().flatten();
-        plan.steps
-            .iter()
-            .zip(starts)
-            .for_each(|(step, start)| self.table.fill(step.target, &mut start.clone()));
-        for sweep in plan.sweep_numbers() {
+        for sweep in self.next_sweep..=last {
             if sweep == plan.swept + 1 {
                 self.predictors = plan.steps.iter().map(|step| &step.predictors[..]).collect();
             } else if sweep > 0 && sweep % SWEEPS_BETWEEN_REFRESHES == 0 {
                 self.table.refresh()?;
             }
+            let traced = self.result.trace.len();
             for step in 0..plan.steps.len() {
                 (self.sweep, self.step) = (sweep, step);
                 self.take_step()?;
-                self.caller.steps_done.fetch_add(1, Ordering::Relaxed);
+                self.caller.progress.done.fetch_add(1, Ordering::Relaxed);
             }
+            if sweep > 0 {
+                self.result
+                    .watched
+                    .extend(self.monitor.read(&self.result.trace[traced..], &self.table));
+            }
+            self.next_sweep = sweep + 1;
         }
-        self.step = plan.steps.len();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<(Imputation, Memory<'a>), Failure> {
+        self.step = self.plan.steps.len();
         self.compute(|formula| formula.kept)?;
         for (column, spread) in self.table.design.spreads.iter().enumerate() {
             if let Some(spread) = spread.filter(|spread| spread.outliers > 0) {
@@ -119,8 +145,8 @@ impl<'a, 'b> Chain<'a, 'b> {
             }
         }
         let take = |target: usize| std::mem::take(&mut self.table.drawn[target]);
-        self.result.values = plan.steps.iter().map(|step| step.target).map(take).collect();
-        Ok(self.result)
+        self.result.values = self.plan.steps.iter().map(|step| step.target).map(take).collect();
+        Ok((self.result, (self.table, self.scratch)))
     }
 
     fn starting(&self) -> bool {
@@ -202,7 +228,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         let contrasts = keep.then(|| Contrasts::new(self.table.design, predictors));
         let mut rng = self.stream(self.step);
         let whole = Visit {
-            table: self.table,
+            table: &self.table,
             caller: self.caller,
             place: (self.result.chain, self.step),
             step,
@@ -222,7 +248,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         let mut report = Report::default();
         if !values.is_empty() || step.method.is_joint() {
             check_bounds(&visit, None)?;
-            report = self.methods[self.step].draw(&visit, &mut rng, self.scratch, values)?;
+            report = self.methods[self.step].draw(&visit, &mut rng, &mut self.scratch, values)?;
         }
         // Zero times anything but a finite number is NaN.
         if sum_of(values, |value| value * 0.0).is_nan() {
@@ -259,7 +285,7 @@ impl<'a, 'b> Chain<'a, 'b> {
     fn compute(&mut self, wanted: impl Fn(&Formula) -> bool) -> Result<(), Failure> {
         let (plan, caller, chain) = (self.plan, self.caller, self.result.chain);
         let (sweep, step) = (self.sweep, self.step);
-        self.formulas.update(wanted, self.table, |index, inputs| {
+        self.formulas.update(wanted, &mut self.table, |index, inputs| {
             // Formulas take the stream numbers after the steps' own.
             let key = (index + 1) * (plan.steps.len() + 1) + step;
             let seed =

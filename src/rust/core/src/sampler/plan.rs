@@ -1,7 +1,5 @@
 //! What to impute and from what. Everything is referred to by its place in the plan.
 
-use std::ops::RangeInclusive;
-
 use crate::method::Choice;
 
 pub struct Plan {
@@ -29,6 +27,8 @@ pub struct Plan {
     /// Sweeps after the starting fill. With none, that fill is the result, which is exact
     /// where the pattern is monotone.
     pub sweeps: usize,
+    /// If this is more, chains go on until they have mixed, up to so many sweeps.
+    pub most_sweeps: usize,
     pub seed: u64,
     pub threads: usize,
     pub keep_models: bool,
@@ -150,10 +150,9 @@ impl Plan {
         self.features[feature].iter().map(|&atom| self.atoms[atom].column)
     }
 
-    /// The numbers of the sweeps to make, where the starting fill is zero.
-    pub(super) fn sweep_numbers(&self) -> RangeInclusive<usize> {
-        let goes_on = !self.starts.is_empty() && self.frozen == 0;
-        if goes_on { self.swept + 1..=self.swept + self.sweeps } else { 0..=self.sweeps }
+    /// The number of the first sweep to make, where the starting fill is zero.
+    pub(super) fn first_sweep(&self) -> usize {
+        if !self.starts.is_empty() && self.frozen == 0 { self.swept + 1 } else { 0 }
     }
 
     /// The weights of some rows, if there are any.
@@ -161,8 +160,8 @@ impl Plan {
         self.weights.as_ref().map(|all| rows.iter().map(|&row| all[row as usize]).collect())
     }
 
-    /// How many steps a run takes in all.
-    pub fn work(&self) -> usize {
-        self.chains * self.sweep_numbers().count() * self.steps.len()
+    /// How many steps a run takes in all, if it ends with this sweep.
+    pub(super) fn work(&self, last: usize) -> usize {
+        self.chains * (last + 1 - self.first_sweep()) * self.steps.len()
     }
 }

@@ -8,13 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use super::chain::{Chain, Imputation};
-use super::design::Design;
+use super::chain::Imputation;
+use super::monitor::Statistic;
 use super::plan::Plan;
-use super::schedule::{Scheduled, schedule};
-use super::table::Table;
+use super::rounds::run_chains;
 use crate::Failure;
-use crate::method::Scratch;
 
 /// What a chain may ask of the caller.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +43,8 @@ pub type Reply = Vec<Vec<f64>>;
 #[derive(Debug)]
 pub enum Message {
     Request(Request),
+    /// Sent before any imputation.
+    Watching(Vec<Statistic>),
     Imputation(Imputation),
     Done,
     /// See [`Failure::Bounds`].
@@ -58,20 +58,27 @@ pub enum Message {
 
 pub(crate) type Post = (Message, Option<Sender<Reply>>);
 
+/// Counts of steps.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub done: AtomicUsize,
+    pub all: AtomicUsize,
+}
+
 /// The chains' end of the line to the caller.
 pub(crate) struct Caller {
     post: Sender<Post>,
     pub stop: Arc<AtomicBool>,
-    pub steps_done: Arc<AtomicUsize>,
+    pub progress: Arc<Progress>,
 }
 
 impl Caller {
     pub fn new() -> (Self, Receiver<Post>) {
         let (post, posts) = channel();
-        (Self { post, stop: Arc::default(), steps_done: Arc::default() }, posts)
+        (Self { post, stop: Arc::default(), progress: Arc::default() }, posts)
     }
 
-    fn tell(&self, message: Message) -> Result<(), Failure> {
+    pub fn tell(&self, message: Message) -> Result<(), Failure> {
         self.post.send((message, None)).map_err(|_| Failure::Stopped)
     }
 
@@ -91,15 +98,14 @@ pub struct Run {
     posts: Receiver<Post>,
     waiting: HashMap<usize, Sender<Reply>>,
     stop: Arc<AtomicBool>,
-    steps_done: Arc<AtomicUsize>,
-    steps: usize,
+    progress: Arc<Progress>,
 }
 
 impl Run {
     pub fn start(plan: Plan) -> Result<Self, String> {
         let (caller, posts) = Caller::new();
-        let (stop, steps_done) = (caller.stop.clone(), caller.steps_done.clone());
-        let steps = plan.work();
+        let (stop, progress) = (caller.stop.clone(), caller.progress.clone());
+        progress.all.store(plan.work(plan.swept + plan.sweeps), Ordering::Relaxed);
         thread_pool(plan.threads.min(plan.chains))?.spawn(move || {
             let last = match guarded(|| run_chains(plan, &caller)) {
                 Ok(()) => Message::Done,
@@ -108,7 +114,7 @@ impl Run {
             // The caller may have gone, and then nobody is left to tell.
             caller.tell(last).ok();
         });
-        Ok(Self { posts, waiting: HashMap::new(), stop, steps_done, steps })
+        Ok(Self { posts, waiting: HashMap::new(), stop, progress })
     }
 
     /// The next message, if one comes within `patience`.
@@ -134,7 +140,8 @@ impl Run {
 
     /// The share of all steps that is done.
     pub fn progress(&self) -> f64 {
-        self.steps_done.load(Ordering::Relaxed) as f64 / self.steps.max(1) as f64
+        let Progress { done, all } = &*self.progress;
+        done.load(Ordering::Relaxed) as f64 / all.load(Ordering::Relaxed).max(1) as f64
     }
 }
 
@@ -158,49 +165,4 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String>
         let text = panic.downcast_ref::<&str>().map(|text| text.to_string());
         Err(text.or_else(|| panic.downcast_ref::<String>().cloned()).unwrap_or_default())
     })
-}
-
-fn describe(failure: Failure) -> String {
-    match failure {
-        Failure::Stopped => "the run was stopped".into(),
-        Failure::Fit => "a model without predictors could not be fitted".into(),
-        Failure::Bounds { .. } => "no value lies within a row's bounds".into(),
-    }
-}
-
-fn run_chains(plan: Plan, caller: &Caller) -> Result<(), String> {
-    let design = Design::new(plan, &caller.stop).map_err(describe)?;
-    let schedule = schedule(&design);
-    let next = AtomicUsize::new(0);
-    rayon::broadcast(|_| {
-        let outcome = guarded(|| work(&design, &schedule, caller, &next).map_err(describe));
-        if let Err(why) = &outcome {
-            // Told at once, so that the caller stops the other chains.
-            caller.tell(Message::Failed(why.clone())).ok();
-        }
-        outcome
-    })
-    .into_iter()
-    .collect()
-}
-
-/// One thread's share: it takes the next chain until none is left, reusing its memory.
-fn work(
-    design: &Design,
-    schedule: &[Scheduled],
-    caller: &Caller,
-    next: &AtomicUsize,
-) -> Result<(), Failure> {
-    let (mut table, mut scratch) = (Table::new(design, &caller.stop), Scratch::default());
-    loop {
-        let chain = next.fetch_add(1, Ordering::Relaxed);
-        if chain >= design.plan.chains {
-            return Ok(());
-        }
-        let outcome = Chain::new(chain, schedule, caller, &mut table, &mut scratch).run();
-        if let Err(Failure::Bounds { step, row, limits }) = outcome {
-            caller.tell(Message::Bounds { step, row, limits })?;
-        }
-        caller.tell(Message::Imputation(outcome?))?;
-    }
 }

@@ -181,9 +181,9 @@ impl<'a> Table<'a> {
         lower::covariance(&self.cross, features)
     }
 
-    /// A feature's variance over all rows.
-    pub fn variance(&self, feature: usize) -> f64 {
-        let rows = self.cross[(0, 0)];
-        self.cross[(feature, feature)] / rows - (self.cross[(feature, 0)] / rows).powi(2)
+    /// Two features' covariance over all rows.
+    pub fn covariance_of(&self, a: usize, b: usize) -> f64 {
+        let mean = |i: usize, j: usize| self.cross[(i.max(j), i.min(j))] / self.cross[(0, 0)];
+        mean(a, b) - mean(a, 0) * mean(b, 0)
     }
 }

@@ -10,7 +10,9 @@ use super::run::{Caller, Message, Run};
 use super::schedule::schedule;
 use super::table::Table;
 use super::visit::{Report, Visit};
-use super::{Imputation, chain::Chain};
+use super::Imputation;
+use super::chain::{Chain, Shared};
+use super::monitor::Monitor;
 use crate::Failure;
 use crate::method::{Choice, Method, Scratch};
 use crate::numeric::random::{Stream, normals, stream};
@@ -61,6 +63,7 @@ fn plan(threads: usize, sweeps: usize) -> Plan {
         swept: 0,
         frozen: 0,
         sweeps,
+        most_sweeps: 0,
         seed: 1,
         threads,
         keep_models: false,
@@ -152,8 +155,10 @@ fn a_failed_fit_steps_down_and_is_recorded() {
         let design = Design::new(plan, &caller.stop).unwrap();
         let mut schedule = schedule(&design);
         schedule[0].method = Box::new(Fragile(largest));
-        let (mut table, mut scratch) = (Table::new(&design, &caller.stop), Scratch::default());
-        let chain = Chain::new(0, &schedule, &caller, &mut table, &mut scratch).run().unwrap();
+        let (design, schedule, monitor) = (&design, &schedule, &Monitor::new(&design, &schedule));
+        let mut chain = Chain::new(0, Shared { design, schedule, monitor, caller: &caller }, None);
+        chain.advance(2).unwrap();
+        let chain = chain.finish().unwrap().0;
         assert!(chain.values[0].iter().all(|&value| value == 0.5));
         assert_eq!(
             chain.events.0.keys().filter(|key| key.0 == 0).collect::<Vec<_>>(),

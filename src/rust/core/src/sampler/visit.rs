@@ -172,6 +172,13 @@ impl<'a> Visit<'a> {
         values
     }
 
+    /// A step's limits in a row, as far as they depend on nothing imputed.
+    pub fn known_limits(&self, step: &Step, row: u32) -> (f64, f64) {
+        let columns = &self.table.design.plan.columns;
+        let bound = |k: Option<usize>| k.map_or(f64::NAN, |k| columns[k].values[row as usize]);
+        (bound(step.lower).max(f64::NEG_INFINITY), bound(step.upper).min(f64::INFINITY))
+    }
+
     /// Whether the predictors and the condition are the same in every chain and sweep.
     pub fn is_settled(&self) -> bool {
         let plan = &self.table.design.plan;
@@ -236,8 +243,11 @@ impl Visit<'_> {
         let is_measured = |&place: &usize| self.table.design.measured[self.predictors[place]];
         let measured: Vec<usize> = (0..self.predictors.len()).filter(is_measured).collect();
         let features: Vec<usize> = measured.iter().map(|&place| self.predictors[place]).collect();
-        let variances =
-            self.predictors.iter().map(|&feature| self.table.variance(feature)).collect();
+        let variances = self
+            .predictors
+            .iter()
+            .map(|&feature| self.table.covariance_of(feature, feature))
+            .collect();
         Predictors {
             measured,
             variances,

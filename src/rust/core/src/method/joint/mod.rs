@@ -170,8 +170,9 @@ impl Method for Joint {
         let place = columns.iter().position(|&x| x == visit.step.target).ok_or(Failure::Fit)?;
         let mut report = Report::default();
         if place == 0 {
-            let block;
+            let mut block;
             (block, report) = self.lead(visit, scratch.blocks.remove(&columns[0]), rng)?;
+            block.confine(&columns, visit, rng)?;
             scratch.blocks.insert(columns[0], block);
         }
         let block = scratch.blocks.get_mut(&columns[0]).ok_or(Failure::Fit)?;

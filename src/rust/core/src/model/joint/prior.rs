@@ -13,7 +13,7 @@ const PINNED: f64 = 1e40;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Named {
-    /// Uniform, with a ridge that grows as the data thin.
+    /// Jeffreys', with a ridge that grows as the data thin.
     Default,
     Uniform,
     Jeffreys,
@@ -40,8 +40,8 @@ impl Prior {
     pub fn new(rows: &Rows, named: Named, thinness: f64, least: f64, blind: bool) -> Self {
         let (given, q) = (rows.given, (rows.width() - rows.given) as f64);
         let (df, asked) = match named {
-            Named::Default | Named::Uniform => (-q - 1.0, 0.0),
-            Named::Jeffreys => (0.0, 0.0),
+            Named::Uniform => (-q - 1.0, 0.0),
+            Named::Default | Named::Jeffreys => (0.0, 0.0),
             Named::Ridge(rows) => (rows, rows),
         };
         let ridge = asked.max(least).max(thinness * (rows.width() - 1) as f64);

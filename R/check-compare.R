@@ -1,0 +1,246 @@
+#' Set imputed values beside observed ones
+#'
+#' Summarises each column's observed, imputed and completed values. They need not agree: if data
+#' are missing at random, they differ as the other columns do. So compare them `given` those too:
+#'
+#' * `"propensity"` splits the rows into five groups by their chance of being missing, from a
+#'   logistic regression on the other columns. Each group has a fifth of the gaps.
+#' * `"residual"` compares the residuals of a linear regression on the other columns, for numbers.
+#'
+#' Differences that remain point to a poor imputation model. Both regressions use the mean of up to
+#' five imputations of each other column, have a slight ridge, and are fitted to at most 5,000 observed
+#' and 5,000 imputed rows, which are then the rows compared.
+#'
+#' @param x A result of [impute()] or [as_imputed()].
+#' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
+#'   were imputed.
+#' @param given `"nothing"`, `"propensity"` or `"residual"`.
+#' @returns A data frame with a row for each `column`, each `fifth` of the propensity if that is
+#'   given, each `level` of a categorical column, and each kind of `values`. It has their number `n`
+#'   in one imputation; and a level's `share`, or the `mean`, `sd`, `min`, `q1`, `median`, `q3` and `max` over
+#'   all imputations. The completed values' quartiles take each gap from one imputation, in turn.
+#'   [plot()][plots] gives densities, cumulative distributions, box plots, bars and scatter plots.
+#' @seealso [overimpute()]
+#' @examples
+#' imp <- impute(airquality, seed = 1)
+#' compared <- compare_imputed(imp)
+#' compared
+#' plot(compared)
+#' plot(compared, "scatter", against = Temp)
+#' plot(compare_imputed(imp, given = "propensity"))
+#' @export
+compare_imputed <- function(x, ..., given = "nothing") {
+  check_imputed(x)
+  check_choice(given, c("nothing", "propensity", "residual"))
+  source <- column_source(x)
+  chosen <- intersect(picked_or_all(rlang::enquos(...), x$data), which(lengths(source$gaps) > 0))
+  views <- lapply(chosen, imputed_view, source)
+  if (given != "nothing") {
+    views <- Filter(function(view) given == "propensity" || is.null(view$labels), views)
+    others <- if (length(views)) completed_design(source)
+    views <- lapply(views, view_given, given, others, source)
+  }
+  if (length(views) == 0) {
+    refuse(
+      "argument",
+      "There is no imputed column {if (given == 'residual') 'of numbers '}to compare."
+    )
+  }
+  table <- bind_tables(lapply(views, view_table))
+  structure(
+    table,
+    views = views,
+    source = source,
+    given = given,
+    class = c("lacuna_comparison", "data.frame")
+  )
+}
+
+# A column as numbers, or as places among its `labels`: the values `seen` in some `seen_rows`, and those
+# `drawn` for its `gaps`, with a column for each imputation.
+imputed_view <- function(j, source) {
+  column <- source$columns[[j]]
+  cells <- unlist(lapply(source$x$imp[[j]], bare), use.names = FALSE)
+  all <- dress(c(bare(column), cells), column)
+  empty <- missing_rows(all)
+  codec <- learn_codec(all, empty)
+  numbers <- encode(all, codec, empty)[[1]]
+  numbers <- if (is.null(codec$classes)) numbers else match(numbers, codec$classes)
+  own <- seq_len(NROW(column))
+  seen <- which(!is.na(numbers[own]))
+  list(
+    number = j,
+    name = names(source$columns)[j],
+    labels = shown_labels(column, codec),
+    seen_rows = seen,
+    seen = numbers[seen],
+    gaps = source$gaps[[j]] %||% integer(),
+    drawn = matrix(numbers[-own], ncol = source$x$m)
+  )
+}
+
+view_part <- function(view, seen, gaps) {
+  view[c("seen_rows", "seen", "seen_risk")] <- lapply(
+    view[c("seen_rows", "seen", "seen_risk")],
+    `[`,
+    seen
+  )
+  view[c("gaps", "risk", "drawn")] <- list(
+    view$gaps[gaps],
+    view$risk[gaps],
+    view$drawn[gaps, , drop = FALSE]
+  )
+  view
+}
+
+thin_view <- function(view, most) {
+  view[c("seen_risk", "risk")] <- list(view$seen_risk, view$risk)
+  view_part(view, thin_out(seq_along(view$seen), most), thin_out(seq_along(view$gaps), most))
+}
+
+# Every usable column's standard scores, averaged over some imputations, and each one's `owner`.
+completed_design <- function(source) {
+  scores <- function(j) {
+    if (column_kind(source$columns[[j]]) %in% c("matrix", "other")) {
+      return(NULL)
+    }
+    view <- imputed_view(j, source)
+    if (length(view$labels) > 30 || is_serial_number(view$name, view$seen)) {
+      return(NULL)
+    }
+    drawn <- view$drawn[, seq_len(min(ncol(view$drawn), 5)), drop = FALSE]
+    filled <- function(f) {
+      values <- replace(
+        rep(NA_real_, nrow(source$x$data)),
+        c(view$seen_rows, view$gaps),
+        c(f(view$seen), rowMeans(f(drawn)))
+      )
+      score <- standard_score(values)
+      replace(score, !is.finite(score), 0)
+    }
+    levels <- seq_along(view$labels)[-1]
+    if (is.null(view$labels)) {
+      list(filled(identity))
+    } else {
+      lapply(levels, function(k) filled(function(x) x == k))
+    }
+  }
+  all <- lapply(seq_along(source$columns), scores)
+  list(columns = unlist(all, recursive = FALSE), owner = rep(seq_along(all), lengths(all)))
+}
+
+view_given <- function(view, given, others, source) {
+  counts <- c(length(view$seen), length(view$gaps))
+  view <- thin_view(view, 5000)
+  rows <- c(view$seen_rows, view$gaps)
+  seen <- seq_along(view$seen)
+  # What is derived from the column would give it away.
+  used <- !others$owner %in% c(view$number, which(startsWith(source$x$method, "~")))
+  x <- cbind(rep(1, length(rows)), do.call(cbind, lapply(others$columns[used], `[`, rows)))
+  if (given == "residual") {
+    values <- c(view$seen, rowMeans(view$drawn))
+    fitted <- drop(
+      x %*% ridge_step(x, replace(values, is.na(values), 0), as.double(!is.na(values)))
+    )
+    view[c("seen", "drawn")] <- list(view$seen - fitted[seen], view$drawn - fitted[-seen])
+    return(view)
+  }
+  # Thinning the two kinds of row unequally shifts only the intercept.
+  shift <- diff(log(counts / c(length(seen), length(view$gaps))))
+  risk <- stats::plogis(ridge_logits(x, seq_along(rows) > length(seen)) + shift)
+  view[c("seen_risk", "risk")] <- list(risk[seen], risk[-seen])
+  view
+}
+
+ridge_step <- function(x, y, weights) {
+  solve(
+    crossprod(x * sqrt(weights)) + diag(c(0, rep(0.5, ncol(x) - 1)), ncol(x)),
+    crossprod(x, weights * y)
+  )
+}
+
+ridge_logits <- function(x, event) {
+  logits <- rep(stats::qlogis(mean(event)), length(event))
+  for (step in 1:5) {
+    weights <- pmax(stats::dlogis(logits), 1e-4)
+    logits <- drop(x %*% ridge_step(x, logits + (event - stats::plogis(logits)) / weights, weights))
+  }
+  logits
+}
+
+# The view within each fifth of its gaps by their propensity.
+view_fifths <- function(view) {
+  cuts <- unique(stats::quantile(view$risk, 1:4 / 5, names = FALSE))
+  fifth <- lapply(view[c("seen_risk", "risk")], findInterval, cuts, left.open = TRUE)
+  lapply(sort(unique(fifth[[2]])), function(k) {
+    c(view_part(view, fifth[[1]] == k, fifth[[2]] == k), fifth = k + 1L)
+  })
+}
+
+view_table <- function(view) {
+  if (!is.null(view$risk) && is.null(view$fifth)) {
+    return(bind_tables(lapply(view_fifths(view), view_table)))
+  }
+  drawn <- view$drawn[!is.na(view$drawn)]
+  counts <- c(length(view$seen), length(drawn) / ncol(view$drawn))
+  rows <- new_table(values = c("observed", "imputed", "completed"), n = c(counts, sum(counts)))
+  own <- if (is.null(view$labels)) number_rows(view, drawn, rows) else level_rows(view, drawn, rows)
+  new_table(column = view$name, !!!view[intersect("fifth", names(view))], !!!own)
+}
+
+level_rows <- function(view, drawn, rows) {
+  levels <- length(view$labels)
+  counts <- rbind(tabulate(view$seen, levels), tabulate(drawn, levels) / ncol(view$drawn))
+  shares <- rbind(counts, colSums(counts)) / rows$n
+  new_table(level = rep(view$labels, each = 3), !!!vctrs::vec_rep(rows, levels), share = c(shares))
+}
+
+number_rows <- function(view, drawn, rows) {
+  in_turn <- view$drawn[cbind(
+    seq_along(view$gaps),
+    rep_len(seq_len(ncol(view$drawn)), length(view$gaps))
+  )]
+  sets <- list(view$seen, drawn, c(view$seen, in_turn))
+  seen <- column_summaries(lapply(sets[1:2], as.double))
+  shares <- rows$n[1:2] / rows$n[3]
+  mean <- sum(shares * seen$mean, na.rm = TRUE)
+  spread <- c(seen$spread, sqrt(sum(shares * (seen$spread^2 + (seen$mean - mean)^2), na.rm = TRUE)))
+  counts <- c(seen$count, rows$n[3])
+  quartiles <- vapply(sets, stats::quantile, numeric(5), na.rm = TRUE, names = FALSE)
+  quartiles[c(1, 5), 3] <- range(quartiles[, 1:2], na.rm = TRUE)
+  new_table(
+    level = NA_character_,
+    !!!rows,
+    mean = c(seen$mean, mean),
+    sd = spread * sqrt(counts / pmax(counts - 1, 0)),
+    !!!rlang::set_names(split(quartiles, 1:5), c("min", "q1", "median", "q3", "max"))
+  )
+}
+
+#' @export
+print.lacuna_comparison <- function(x, most = 36, ...) {
+  if (!all(c("column", "level", "values", "n") %in% names(x))) {
+    return(NextMethod())
+  }
+  table <- vctrs::new_data_frame(frame_columns(x))
+  table$n <- as.integer(round(table$n))
+  numbers <- table[is.na(table$level), setdiff(names(table), c("level", "share", "q1", "q3"))]
+  for (part in Filter(nrow, list(numbers, wide_shares(table[!is.na(table$level), ])))) {
+    print_rounded(utils::head(part, most))
+    writeLines(c(if (nrow(part) > most) paste("and", plural(nrow(part) - most, "more row")), ""))
+  }
+  invisible(x)
+}
+
+wide_shares <- function(table) {
+  keys <- table[intersect(c("column", "fifth", "level"), names(table))]
+  wide <- vctrs::vec_unique(keys)
+  for (kind in unique(table$values)) {
+    own <- table$values == kind
+    wide[[kind]] <- format(
+      percent(table$share[own][vctrs::vec_match(wide[names(keys)], keys[own, ])]),
+      justify = "right"
+    )
+  }
+  wide
+}

@@ -1,0 +1,138 @@
+#' What predicts the gaps, and the values in them
+#'
+#' `missing_predictors()` relates each incomplete column, and whether it is missing, to every
+#' other column, to show which auxiliary columns are worth including. One that predicts the
+#' values makes imputations more precise. One that predicts the gaps as well removes bias.
+#'
+#' `little_test()` is Little's (1988) test that data are missing completely at random. It compares
+#' each pattern's means with the estimates of [em_normal()], and assumes normality. No test can
+#' tell whether data are missing at random.
+#'
+#' Correlations use the rows that hold both columns, if there are ten, among at most 20,000 that
+#' are evenly spaced. A nominal column counts by its most telling category, and its p-value allows
+#' for that choice by Bonferroni's rule.
+#'
+#' @inheritParams missing_summary
+#' @param ... Columns to predict, picked as [tidyselect][tidyselect::language] does. By default,
+#'   all that have gaps.
+#' @param min_cor The least correlation that counts, if it is also significant at 5%.
+#' @returns `missing_predictors()` gives a data frame with a row for each `column` and
+#'   `predictor`, the strongest first: its correlation with the observed `values` and with the
+#'   `missingness`, the p-values `p.values` and `p.missingness`, the share of the gaps in which it is
+#'   observed and so `usable`, and whether it is `useful`: related to the values, and usable in a
+#'   tenth of the gaps. `little_test()` gives an `htest`.
+#' @references Little RJA (1988). A test of missing completely at random for multivariate data
+#'   with missing values. *Journal of the American Statistical Association* 83, 1198-1202.
+#' @seealso [plots], and [select_predictors()] to choose predictors within a run.
+#' @examples
+#' missing_predictors(airquality)
+#' little_test(airquality)
+#' @export
+missing_predictors <- function(data, ..., min_cor = 0.1) {
+  check_share(min_cor)
+  data <- check_data(data)
+  variables <- data_variables(data)
+  pool <- which(is.na(vapply(variables, `[[`, "", "unused")))
+  targets <- intersect(
+    picked_or_all(rlang::enquos(...), data),
+    pool[gap_counts(variables[pool]) > 0]
+  )
+  if (length(targets) == 0 || length(pool) < 2) {
+    refuse(
+      "data",
+      "There is no column with gaps to predict, or no other column to predict it from."
+    )
+  }
+  relations <- pairwise_relations(variables, pool)
+  table <- bind_tables(lapply(targets, predictor_rows, relations, variables))
+  table$useful <- abs(table$values) >= min_cor & table$p.values < 0.05 & table$usable >= 0.1
+  structure(table, min_cor = min_cor, class = c("lacuna_predictors", "data.frame"))
+}
+
+# The columns that a function's dots pick, or all if they are empty.
+picked_or_all <- function(picks, data) {
+  if (any(nzchar(names(picks)))) {
+    refuse_arguments(names(picks), names(formals(sys.function(sys.parent()))))
+  }
+  if (length(picks) == 0) {
+    return(seq_along(data))
+  }
+  pick_columns(rlang::quo(c(!!!picks)), named_columns(data), call_label("c", picks))
+}
+
+predictor_rows <- function(target, relations, variables) {
+  owner <- relations$owner
+  others <- setdiff(relations$numbers, target)
+  # For each other column, its strongest correlation and that one's p-value.
+  strongest <- function(r, pairs) {
+    by <- rep(owner, ncol(r))
+    best <- order(-abs(r))[match(others, by[order(-abs(r))])]
+    df <- pmax(pairs[best] - 2, 1)
+    p <- 2 * stats::pt(-abs(r[best]) * sqrt(df / pmax(1 - r[best]^2, 1e-300)), df)
+    list(r = r[best], p = pmin(p * tabulate(by)[others], 1))
+  }
+  own <- owner == target
+  values <- strongest(relations$r[, own, drop = FALSE], relations$pairs[, own])
+  gaps <- strongest(
+    relations$with_gaps[, relations$numbers == target, drop = FALSE],
+    diag(relations$pairs)
+  )
+  lost <- variables[[target]]$gaps
+  usable <- function(x) 1 - sum(is.na(x$numbers[[1]][lost])) / length(lost)
+  table <- new_table(
+    column = variables[[target]]$name,
+    predictor = variable_names(variables[others]),
+    values = values$r,
+    p.values = values$p,
+    missingness = gaps$r,
+    p.missingness = gaps$p,
+    usable = vapply(variables[others], usable, 0)
+  )
+  vctrs::vec_slice(table, order(-pmax(abs(values$r), abs(gaps$r))))
+}
+
+#' @export
+print.lacuna_predictors <- function(x, most = 20, ...) {
+  if (is.null(attr(x, "min_cor")) || ncol(x) < 8) {
+    return(NextMethod())
+  }
+  columns <- utils::head(unique(x$column), most)
+  listed <- function(column, r, counts) {
+    rows <- which(x$column == column & counts)
+    rows <- rows[order(-abs(r[rows]))]
+    if (length(rows)) some_of(sprintf("%s (%.2f)", x$predictor[rows], r[rows]), 5) else "nothing"
+  }
+  tells <- abs(x$missingness) >= attr(x, "min_cor") & x$p.missingness < 0.05
+  values <- vapply(columns, listed, "", x$values, x$useful)
+  gaps <- vapply(columns, listed, "", x$missingness, tells)
+  cells <- list(
+    column = c(rbind(columns, "")),
+    of = rep(c("values", "gaps"), length(columns)),
+    `predicted by (correlation)` = c(rbind(values, gaps))
+  )
+  more <- length(unique(x$column)) - most
+  writeLines(c(table_lines(cells), if (more > 0) paste("and", plural(more, "more column"))))
+  invisible(x)
+}
+
+#' @rdname missing_predictors
+#' @export
+little_test <- function(data) {
+  name <- one_line(substitute(data))
+  columns <- numeric_table(named_columns(check_data(data)))
+  columns <- columns[varies(columns)]
+  fit <- run_em(list(rep(1, NROW(data))), columns, list(little = TRUE))
+  df <- fit$little[2] - length(columns)
+  if (df == 0) {
+    refuse("data", "{.arg data} has no two patterns of gaps to compare.")
+  }
+  ridged <- if (fit$ridge > 0) ", with a ridge prior"
+  test <- list(
+    statistic = c(`chi-squared` = fit$little[1]),
+    parameter = c(df = df),
+    p.value = stats::pchisq(fit$little[1], df, lower.tail = FALSE),
+    method = paste0("Little's test of missing completely at random", ridged),
+    data.name = name
+  )
+  structure(test, class = c("lacuna_little", "htest"))
+}

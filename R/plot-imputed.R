@@ -1,0 +1,289 @@
+#' @rdname plots
+#' @export
+plot.lacuna_comparison <- function(x, type = NULL, against = NULL, most = 12, ...) {
+  check_unused(...)
+  views <- Filter(function(view) view$name %in% x$column, attr(x, "views"))
+  numbers <- vapply(views, function(view) is.null(view$labels), NA)
+  given <- attr(x, "given")
+  against <- group_names(rlang::enquo(against), attr(x, "source")$x$data, "against")
+  usual <- if (given == "propensity" || length(against)) "scatter" else "density"
+  type <- check_choice(
+    type %||% if (any(numbers)) usual else "bar",
+    c("density", "ecdf", "box", "bar", "scatter")
+  )
+  views <- views[numbers != (type == "bar")]
+  if (length(views) == 0) {
+    refuse(
+      "argument",
+      "No compared column holds {if (type == 'bar') 'categories' else 'numbers'}. Choose another {.arg type}."
+    )
+  }
+  most_gaps <- order(-vapply(views, function(view) length(view$gaps), 0L))
+  shown <- views[sort(utils::head(most_gaps, check_whole(most, 1)))]
+  caption <- c(
+    showing(length(shown), length(views), "columns, those with the most gaps"),
+    if (type != "bar" && !all(numbers)) 'For categories, use type = "bar".'
+  )
+  what <- if (given == "residual") "Residual" else "Value"
+  plot <- switch(
+    type,
+    bar = bar_plot(x[x$column %in% variable_names(shown), ], most),
+    box = box_plot(shown, what),
+    scatter = scatter_plot(shown, what, against, attr(x, "source")),
+    curve_plot(shown, what, type)
+  )
+  plot +
+    ggplot2::labs(
+      caption = if (length(caption)) paste(caption, collapse = " "),
+      colour = NULL,
+      fill = NULL
+    )
+}
+
+value_scale <- function(...) {
+  ggplot2::scale_colour_manual(
+    values = value_inks,
+    breaks = names(value_inks),
+    aesthetics = c("colour", "fill")
+  )
+}
+
+# `make` gives a table for one set of values: the observed, and those of each of a few imputations.
+by_imputation <- function(views, most, make) {
+  labels <- as_labels(variable_names(views))
+  one <- function(view, panel) {
+    view <- thin_view(view, 5000)
+    sets <- c(list(view$seen), asplit(view$drawn, 2)[seq_len(min(most, ncol(view$drawn)))])
+    part <- function(values, set) {
+      values <- values[!is.na(values)]
+      kind <- if (set == 0) "observed" else "imputed"
+      if (length(values)) new_table(panel = panel, set = set, values = kind, !!!make(values, view))
+    }
+    bind_tables(Map(part, sets, seq_along(sets) - 1L))
+  }
+  bind_tables(Map(one, views, split(labels, seq_along(labels))))
+}
+
+# All of a column's densities share one bandwidth, so that they differ only as the values do.
+curve_plot <- function(views, what, type) {
+  density <- function(values, view) {
+    all <- c(view$seen, stats::na.omit(view$drawn[, 1]))
+    width <- stats::bw.nrd0(all) * (length(all) / max(length(view$gaps), 20))^0.2
+    stats::density(values, bw = width, n = 128, cut = 2)[c("x", "y")]
+  }
+  cumulative <- function(values, view) {
+    ranks <- thin_out(seq_along(values), 200)
+    list(x = sort(values)[c(1, ranks)], y = c(0, ranks) / length(values))
+  }
+  data <- by_imputation(views, 10, if (type == "density") density else cumulative)
+  line <- if (type == "density") ggplot2::geom_line else ggplot2::geom_step
+  mapping <- ggplot2::aes(.data$x, .data$y, group = .data$set, colour = .data$values)
+  new_plot(data, mapping, x = what, y = if (type == "density") "Density" else "Cumulative share") +
+    line(data = data[data$set > 0, ], linewidth = 0.3) +
+    line(data = data[data$set == 0, ], linewidth = 0.9) +
+    ggplot2::scale_x_continuous(breaks = few_breaks) +
+    value_scale() +
+    panels()
+}
+
+box_plot <- function(views, what) {
+  five <- function(values, view) as.list(rlang::set_names(stats::fivenum(values), letters[1:5]))
+  mapping <- ggplot2::aes(
+    factor(.data$set),
+    ymin = .data$a,
+    lower = .data$b,
+    middle = .data$c,
+    upper = .data$d,
+    ymax = .data$e,
+    colour = .data$values
+  )
+  new_plot(
+    by_imputation(views, 5, five),
+    mapping,
+    x = "Imputation; whiskers show the range",
+    y = what
+  ) +
+    ggplot2::geom_boxplot(stat = "identity", width = 0.6) +
+    value_scale() +
+    panels("free_y")
+}
+
+# Each column's ten commonest levels.
+bar_plot <- function(table, most) {
+  table <- vctrs::new_data_frame(frame_columns(table))
+  table <- table[is.finite(table$share), ]
+  size <- stats::ave(table$share, paste(match(table$column, table$column), table$level))
+  data <- table[stats::ave(-size, table$column, FUN = function(x) match(x, sort(x))) <= 30, ]
+  data$panel <- as_labels(data$column)
+  data$values <- factor(data$values, rev(names(value_inks)))
+  bars <- if (is.null(data$fifth)) level_bars(data) else fifth_bars(data, most)
+  bars +
+    ggplot2::geom_col(position = "dodge", width = 0.75, orientation = "y") +
+    ggplot2::scale_x_continuous(labels = percent_labels, breaks = few_breaks) +
+    value_scale() +
+    panels()
+}
+
+# Columns may share a level's name and not its place.
+level_bars <- function(data) {
+  data$place <- as_labels(paste(data$panel, data$level), width = 1e6)
+  labels <- rlang::set_names(as.character(as_labels(data$level, width = 20)), data$place)
+  new_plot(
+    data,
+    ggplot2::aes(.data$share, .data$place, fill = .data$values),
+    x = "Share",
+    y = NULL
+  ) +
+    ggplot2::scale_y_discrete(limits = rev, labels = labels)
+}
+
+fifth_bars <- function(data, most) {
+  data$panel <- as_labels(paste0(data$panel, ": ", data$level))
+  left_out <- showing(most, nlevels(data$panel), "categories")
+  data <- data[data$values != "completed" & as.integer(data$panel) <= most, ]
+  mapping <- ggplot2::aes(.data$share, factor(.data$fifth), fill = .data$values)
+  new_plot(
+    data,
+    mapping,
+    x = "Share",
+    y = "Fifth of the propensity to be missing",
+    subtitle = left_out
+  ) +
+    ggplot2::scale_y_discrete(limits = rev)
+}
+
+scatter_plot <- function(views, what, against, source) {
+  by_risk <- length(against) == 0 && !is.null(views[[1]]$risk)
+  other <- if (!by_risk) scatter_partner(views[[1]], against, source)
+  views <- Filter(function(view) !identical(view$name, other$name) || length(views) == 1, views)
+  labels <- as_labels(variable_names(views))
+  points <- function(view, panel) {
+    view <- thin_view(view, max(4000 %/% length(views), 300))
+    x <- if (by_risk) c(view$seen_risk, view$risk) else other$values[c(view$seen_rows, view$gaps)]
+    kinds <- rep(c("observed", "imputed"), c(length(view$seen), length(view$gaps)))
+    new_table(panel = panel, x = x, y = c(view$seen, view$drawn[, 1]), values = kinds)
+  }
+  data <- stats::na.omit(bind_tables(Map(points, views, split(labels, seq_along(labels)))))
+  mapping <- ggplot2::aes(.data$x, .data$y, colour = .data$values)
+  dots <- function(kind) {
+    own <- data[data$values == kind, ]
+    many <- nrow(own) > 300
+    ggplot2::geom_point(data = own, size = if (many) 0.6 else 1.3, alpha = if (many) 0.35 else 0.8)
+  }
+  new_plot(
+    data,
+    mapping,
+    x = other$name %||% "Propensity to be missing",
+    y = paste(what, "in imputation 1")
+  ) +
+    dots("observed") +
+    dots("imputed") +
+    ggplot2::geom_line(data = smoothed(data), linewidth = 0.8) +
+    ggplot2::scale_x_continuous(breaks = few_breaks) +
+    value_scale() +
+    panels()
+}
+
+smoothed <- function(data) {
+  line <- function(part) {
+    if (length(unique(part$x)) >= 30) {
+      new_table(!!!part[1, c("panel", "values")], !!!stats::lowess(part$x, part$y, iter = 0))
+    }
+  }
+  bind_tables(c(list(data[0, ]), lapply(split(data, data[c("panel", "values")]), line)))
+}
+
+# The name of the column on the horizontal axis, and its values in the first imputation.
+scatter_partner <- function(view, against, source) {
+  numbers <- which(vapply(source$columns, column_kind, "") == "number")
+  choices <- if (length(against)) {
+    match(against[1], names(source$columns))
+  } else {
+    setdiff(numbers, view$number)
+  }
+  if (length(choices) == 0 || !all(choices %in% numbers)) {
+    refuse("argument", "A scatter plot needs another column of numbers, in {.arg against}.")
+  }
+  values <- function(j) {
+    column <- source_column(source, j, 1)
+    as.double(blank_out(bare(column), missing_rows(column)))
+  }
+  view <- thin_view(view, 2000)
+  rows <- function(j) standard_score(values(j)[view$seen_rows])
+  strength <- function(j) {
+    abs(pairwise_correlation(cbind(standard_score(view$seen)), cbind(rows(j)))$r)
+  }
+  best <- choices[which.max(vapply(choices, strength, 0))]
+  list(name = names(source$columns)[best], values = values(best))
+}
+
+#' @rdname plots
+#' @export
+plot.lacuna_overimputed <- function(x, type = "calibration", most = 12, ...) {
+  check_unused(...)
+  intervals <- check_choice(type, c("calibration", "intervals")) == "intervals"
+  columns <- x$column[order(x$cover95)][!intervals | !is.na(x$rmse[order(x$cover95)])]
+  if (length(columns) == 0) {
+    refuse("argument", "Only numbers have intervals to plot, and no tested column holds any.")
+  }
+  shown <- intersect(x$column, utils::head(columns, check_whole(most, 1)))
+  cells <- attr(x, "cells")
+  cells <- cells[cells$column %in% shown, ]
+  cells$panel <- as_labels(cells$column)
+  plot <- if (intervals) interval_plot(cells) else calibration_plot(cells)
+  plot +
+    ggplot2::geom_abline(colour = inks[["grey"]], linetype = 2) +
+    ggplot2::labs(
+      caption = showing(length(shown), length(columns), "columns, those that cover least")
+    )
+}
+
+calibration_plot <- function(cells) {
+  levels <- seq(0, 1, 0.05)
+  curve <- function(own) {
+    covered <- stats::ecdf(2 * abs(own$rank - 0.5))(levels)
+    margin <- 1.96 * sqrt(levels * (1 - levels) / nrow(own))
+    new_table(panel = own$panel[1], level = levels, covered = covered, margin = margin)
+  }
+  data <- bind_tables(lapply(split(cells, cells$panel), curve))
+  band <- ggplot2::aes(ymin = .data$level - .data$margin, ymax = .data$level + .data$margin)
+  new_plot(
+    data,
+    ggplot2::aes(.data$level, .data$covered),
+    x = "Level of the interval; the band shows chance",
+    y = "Hidden values within it"
+  ) +
+    ggplot2::geom_ribbon(band, fill = inks[["pale"]]) +
+    ggplot2::geom_line(colour = inks[["blue"]]) +
+    ggplot2::scale_x_continuous(labels = percent_labels, breaks = 0:2 / 2) +
+    ggplot2::scale_y_continuous(labels = percent_labels, breaks = 0:2 / 2) +
+    panels("fixed")
+}
+
+interval_plot <- function(cells) {
+  data <- cells[unlist(lapply(split(seq_len(nrow(cells)), cells$panel), thin_out, 150)), ]
+  data$verdict <- ifelse(
+    data$observed >= data$conf.low & data$observed <= data$conf.high,
+    "covers",
+    "misses"
+  )
+  mapping <- ggplot2::aes(
+    .data$observed,
+    .data$estimate,
+    ymin = .data$conf.low,
+    ymax = .data$conf.high,
+    colour = .data$verdict
+  )
+  new_plot(
+    data,
+    mapping,
+    x = "Hidden value",
+    y = "Mean imputation and 90% interval",
+    colour = NULL
+  ) +
+    ggplot2::geom_linerange(linewidth = 0.25, alpha = 0.6) +
+    ggplot2::geom_point(size = 0.6) +
+    ggplot2::scale_colour_manual(values = c(covers = inks[["blue"]], misses = inks[["red"]])) +
+    ggplot2::scale_x_continuous(breaks = few_breaks) +
+    panels()
+}

@@ -1,0 +1,215 @@
+#' Write a report of an imputation
+#'
+#' One HTML file that needs nothing else: a methods paragraph to adapt for a paper; the gaps, their
+#' patterns and predictors; the models and events; convergence; imputed beside observed values; and
+#' the check of [overimpute()]. With a `formula`, it also has that model pooled, and under the other
+#' approaches of [compare_approaches()].
+#'
+#' A part that these data do not allow is replaced by the reason. Tables stop at 200 rows. The file
+#' shows summaries, extremes and some single values of the data, so share it as you would those.
+#'
+#' @param x A result of [impute()] or [as_imputed()].
+#' @param file Where to write it. A file that exists is replaced only if it is such a report.
+#' @param formula,family An analysis model, as for [pool_glm()].
+#' @param overimpute Whether to run that check, which takes about twice as long as imputing did, and
+#'   more for small data.
+#' @param ... Must be empty.
+#' @returns `file`, invisibly.
+#' @examplesIf capabilities("png")
+#' imp <- impute(airquality[1:4], m = 5, seed = 1)
+#' \donttest{
+#' imputation_report(imp, tempfile(fileext = ".html"), Ozone ~ Wind + Temp)
+#' }
+#' @export
+imputation_report <- function(
+  x,
+  file = "imputation-report.html",
+  formula = NULL,
+  ...,
+  family = stats::gaussian,
+  overimpute = TRUE
+) {
+  check_unused(...)
+  check_imputed(x)
+  check_report_file(file)
+  pooled <- if (!is.null(formula)) pool_glm(x, formula, family)
+  data <- reported_data(x)
+  body <- c(
+    html_section("Methods", html_text(methods_paragraph(x, data, pooled))),
+    gap_sections(data),
+    html_section("Imputation models", model_tables(x)),
+    html_section("Convergence", convergence_parts(x)),
+    comparison_sections(x),
+    if (check_flag(overimpute)) html_section("Hidden values", overimputed_parts(x)),
+    if (!is.null(pooled)) analysis_sections(x, data, pooled, formula, family)
+  )
+  writeLines(enc2utf8(html_page("Imputation report", body)), file, useBytes = TRUE)
+  invisible(file)
+}
+
+check_report_file <- function(file) {
+  if (!rlang::is_string(file) || !dir.exists(dirname(file)) || dir.exists(file)) {
+    refuse("argument", "{.arg file} must be one path, in a folder that exists.")
+  }
+  if (isTRUE(file.size(file) > 0) && !identical(readLines(file, 2, warn = FALSE), report_start)) {
+    refuse(
+      "argument",
+      c("{.file {file}} exists, and is not a report.", i = "Choose another name, or delete it.")
+    )
+  }
+}
+
+# The columns that were given and took part.
+reported_data <- function(x) {
+  imputed <- vapply(x$imp, nrow, 0L) > 0 & !startsWith(x$method, "~")
+  used <- imputed | colSums(x$predictorMatrix) > 0 | all(x$method == "")
+  plain_frame(named_columns(x$data)[used & !startsWith(x$method, "~")])
+}
+
+gap_sections <- function(data) {
+  summary <- missing_summary(data)
+  patterns <- missing_patterns(data)
+  c(
+    html_section(
+      "Gaps",
+      c(
+        html_text(complete_words(attr(summary, "rows")[1], nrow(data))),
+        html_plot(
+          plot(summary),
+          "The share missing in each column",
+          1.2 + 0.17 * min(nrow(summary), 40)
+        ),
+        html_table(new_table(
+          !!!summary[c("column", "observed", "missing")],
+          share = percent(summary$share),
+          range = summary$range
+        ))
+      )
+    ),
+    html_section(
+      "Patterns",
+      c(
+        html_text(pattern_words(patterns)),
+        html_plot(plot(patterns), "The commonest patterns of gaps"),
+        html_plot(plot(patterns, "coverage"), "The share of rows that hold each pair of columns")
+      )
+    ),
+    html_section("Predictors of the gaps", {
+      found <- missing_predictors(data)
+      c(
+        html_plot(plot(found), "Correlations with values and with gaps"),
+        html_table(found[found$useful, -8])
+      )
+    }),
+    html_section("Missing completely at random?", {
+      test <- little_test(data)
+      html_text(sprintf(
+        "%s: chi-squared %.1f on %s df, with a p-value of %s.",
+        test$method,
+        test$statistic,
+        count_of(test$parameter),
+        p_words(test$p.value)
+      ))
+    })
+  )
+}
+
+model_tables <- function(x) {
+  filled <- which(vapply(x$imp, nrow, 0L) > 0)
+  predictors <- vapply(
+    filled,
+    function(j) some_of(names(x$imp)[x$predictorMatrix[j, ] > 0], 12),
+    ""
+  )
+  c(
+    html_table(new_table(
+      column = names(x$imp)[filled],
+      method = method_words(x$method[filled]),
+      predictors = predictors
+    )),
+    if (nrow(x$events)) {
+      html_table(x$events[c("column", "note")])
+    } else {
+      html_text("There were no events.")
+    }
+  )
+}
+
+convergence_parts <- function(x) {
+  judged <- convergence(x)
+  if (nrow(judged) == 0) {
+    return(html_text("No iterations were run, so there is nothing to judge."))
+  }
+  c(
+    html_text(verdict_words(judged)),
+    html_plot(plot(x), "Traces of every chain", 6),
+    html_plot(
+      plot(judged),
+      "R-hat and autocorrelation",
+      1.8 + 0.17 * min(length(unique(judged$column)), 40)
+    )
+  )
+}
+
+comparison_sections <- function(x) {
+  plots <- function(compared, types) {
+    numbers <- is.na(compared$level)
+    types <- c(if (any(numbers)) types, if (!all(numbers) && is.null(compared$fifth)) "bar")
+    unlist(lapply(types, function(type) {
+      html_plot(plot(compared, type), "Observed and imputed values")
+    }))
+  }
+  c(
+    html_section("Imputed beside observed values", {
+      compared <- compare_imputed(x)
+      c(plots(compared, c("density", "box")), html_table(compared))
+    }),
+    html_section(
+      "Given the propensity to be missing",
+      c(
+        html_text("At a like propensity, imputed and observed values should be alike."),
+        plots(compare_imputed(x, given = "propensity"), "scatter")
+      )
+    ),
+    html_section("As residuals", plots(compare_imputed(x, given = "residual"), "density"))
+  )
+}
+
+overimputed_parts <- function(x) {
+  checked <- overimpute(x)
+  c(
+    html_text(c(
+      "Observed values were hidden, and imputed by the same rules.",
+      calibration_words(checked)
+    )),
+    html_plot(plot(checked), "Coverage of hidden values at each level"),
+    html_table(checked)
+  )
+}
+
+analysis_sections <- function(x, data, pooled, formula, family) {
+  table <- new_table(!!!tidy(pooled, conf.int = TRUE), fmi = pooled$pooled$fmi)
+  c(
+    html_section(
+      "Pooled analysis",
+      c(
+        html_text(one_line(formula)),
+        html_plot(plot(pooled), "Pooled estimates", 1.5 + 0.2 * min(nrow(table), 50)),
+        html_table(table)
+      )
+    ),
+    html_section("Other approaches", {
+      ways <- simple_approaches(
+        x$data,
+        stats::formula(pooled$analyses[[1]]$terms),
+        check_family(family),
+        if (is.na(x$seed)) 1 else x$seed
+      )
+      compared <- gather_approaches(c(ways, "multiple imputation" = function() pooled_rows(pooled)))
+      c(
+        html_plot(plot(compared), "The model under each approach"),
+        html_table(compared[c("approach", "term", "estimate", "std.error", "nobs")])
+      )
+    })
+  )
+}

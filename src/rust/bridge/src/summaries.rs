@@ -1,0 +1,42 @@
+//! Summaries of columns and of chains, to and from R's vectors.
+
+use extendr_api::prelude::*;
+use lacuna_core::numeric::mixing::{Chains, burn_in};
+use lacuna_core::numeric::summary::Summary;
+
+use crate::decode::{each, number, numbers};
+use crate::{answer, encode};
+
+/// Five numbers for each column.
+#[extendr]
+fn summarise_columns(columns: Robj) -> Robj {
+    answer(|| {
+        let found = each(&columns, |column| Ok(Summary::of(numbers(column)?)))?;
+        let five = |x: &Summary| [x.count, x.least, x.greatest, x.mean, x.spread];
+        Ok(encode::numbers(&found.iter().flat_map(five).collect::<Vec<_>>()))
+    })
+}
+
+/// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat and
+/// the effective size take far longer, and are left out unless `ranked`.
+#[extendr]
+fn summarise_chains(values: Robj, sweeps: Robj, errors: Robj, ranked: bool) -> Robj {
+    answer(|| {
+        let (values, sweeps, errors) =
+            (numbers(&values)?, number(&sweeps)? as usize, numbers(&errors)?);
+        let four = |(values, &error): (&[f64], &f64)| {
+            let kept = values.chunks(sweeps).flat_map(|chain| &chain[burn_in(sweeps)..]);
+            let chains = Chains::new(kept.copied().collect(), sweeps - burn_in(sweeps));
+            let (rhat, size) = if ranked { chains.rhat_and_size() } else { (f64::NAN, f64::NAN) };
+            [rhat, size, chains.autocorrelation(), chains.memory(error)]
+        };
+        let each = values.chunks((values.len() / errors.len().max(1)).max(1)).zip(errors);
+        Ok(encode::numbers(&each.flat_map(four).collect::<Vec<_>>()))
+    })
+}
+
+extendr_module! {
+    mod summaries;
+    fn summarise_columns;
+    fn summarise_chains;
+}

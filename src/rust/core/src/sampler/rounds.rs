@@ -1,0 +1,115 @@
+//! Runs all chains, for a set number of sweeps or until they have mixed.
+//!
+//! The first few chains alone decide that number, in rounds, and the others then follow. So it
+//! depends neither on the threads nor on the number of chains, and a result is exactly that of a
+//! run which was told the number beforehand.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::chain::{Chain, Shared};
+use super::design::Design;
+use super::monitor::Monitor;
+use super::plan::Plan;
+use super::run::{Caller, Message, guarded};
+use super::schedule::schedule;
+use crate::Failure;
+use crate::numeric::mixing::{Chains, burn_in};
+
+/// How many chains decide.
+const PILOTS: usize = 4;
+/// Chains have mixed once they are this many times as long as their memory, which leaves 3% of
+/// their start.
+const MEMORIES: f64 = 3.5;
+
+pub fn run_chains(plan: Plan, caller: &Caller) -> Result<(), String> {
+    let design = &reported(caller, || Design::new(plan, &caller.stop))?;
+    let (plan, schedule) = (&design.plan, &schedule(design));
+    let monitor = &Monitor::new(design, schedule);
+    reported(caller, || caller.tell(Message::Watching(monitor.statistics.clone())))?;
+    let shared = Shared { design, schedule, monitor, caller };
+    let (begun, last) = match plan.most_sweeps > plan.sweeps {
+        true => until_mixed(shared)?,
+        false => (Vec::new(), plan.swept + plan.sweeps),
+    };
+    let (next, begun) = (AtomicUsize::new(begun.len()), Mutex::new(begun));
+    rayon::broadcast(|_| reported(caller, || work(shared, &begun, &next, last)))
+        .into_iter()
+        .collect()
+}
+
+/// A failure is told at once, so that the caller stops the other chains.
+fn reported<T>(caller: &Caller, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, String> {
+    let describe = |failure| match failure {
+        Failure::Stopped => "the run was stopped".into(),
+        Failure::Fit => "a model without predictors could not be fitted".into(),
+        Failure::Bounds { step, row, limits } => {
+            caller.tell(Message::Bounds { step, row, limits }).ok();
+            "no value lies within a row's bounds".into()
+        }
+    };
+    guarded(|| work().map_err(describe)).inspect_err(|why| {
+        caller.tell(Message::Failed(why.clone())).ok();
+    })
+}
+
+/// The chains that have begun, and the sweep to end with.
+fn until_mixed(shared: Shared) -> Result<(Vec<Chain>, usize), String> {
+    let (plan, statistics) = (&shared.design.plan, &shared.monitor.statistics);
+    let in_fives =
+        |sweeps: usize| sweeps.min(plan.most_sweeps).next_multiple_of(5).min(plan.most_sweeps);
+    let least = statistics.iter().map(|x| x.least_sweeps.ceil() as usize).max().unwrap_or(0);
+    let mut last = in_fives(least.max(plan.sweeps));
+    // Spare threads take further chains as far as all must go.
+    let count = plan.threads.max(PILOTS).min(plan.chains);
+    let mut chains: Vec<Chain> =
+        (0..count).into_par_iter().map(|k| Chain::new(k, shared, None)).collect();
+    loop {
+        shared.caller.progress.all.store(plan.work(last), Ordering::Relaxed);
+        let advance = |chain: &mut Chain| reported(shared.caller, || chain.advance(last));
+        chains.par_iter_mut().with_max_len(1).try_for_each(advance)?;
+        if last == plan.most_sweeps
+            || have_mixed(&chains[..PILOTS.min(count)], shared.monitor, last)
+        {
+            return Ok((chains, last));
+        }
+        last = in_fives(last + last / 4);
+    }
+}
+
+fn have_mixed(chains: &[Chain], monitor: &Monitor, sweeps: usize) -> bool {
+    let (width, skipped) = (monitor.statistics.len(), burn_in(sweeps));
+    monitor.statistics.iter().enumerate().all(|(k, statistic)| {
+        let own = chains
+            .iter()
+            .flat_map(|x| x.result.watched[skipped * width + k..].iter().step_by(width));
+        let memory = Chains::new(own.copied().collect(), sweeps - skipped).memory(statistic.error);
+        MEMORIES * memory <= sweeps as f64
+    })
+}
+
+/// One thread's share: it takes the next chain until none is left, reusing its memory.
+fn work<'a>(
+    shared: Shared<'a>,
+    begun: &Mutex<Vec<Chain<'a>>>,
+    next: &AtomicUsize,
+    last: usize,
+) -> Result<(), Failure> {
+    let mut memory = None;
+    loop {
+        let waiting = begun.lock().map_err(|_| Failure::Stopped)?.pop();
+        let mut chain = match waiting {
+            Some(chain) => chain,
+            None => match next.fetch_add(1, Ordering::Relaxed) {
+                number if number >= shared.design.plan.chains => return Ok(()),
+                number => Chain::new(number, shared, memory.take()),
+            },
+        };
+        chain.advance(last)?;
+        let (imputation, used) = chain.finish()?;
+        memory = Some(used);
+        shared.caller.tell(Message::Imputation(imputation))?;
+    }
+}
