@@ -72,7 +72,10 @@ panels <- function(scales = "free", ...) {
 
 percent_labels <- function(shares) paste0(signif(100 * shares, 3), "%")
 
-few_breaks <- function(limits) pretty(limits, 3)
+few_breaks <- function(limits) {
+  inside <- function(breaks) breaks[breaks >= limits[1] & breaks <= limits[2]]
+  if (length(inside(pretty(limits, 3))) > 1) pretty(limits, 3) else pretty(limits, 5)
+}
 
 whole_breaks <- function(limits) unique(round(pretty(limits, 3)))
 

@@ -4,7 +4,7 @@ plot.lacuna_mipo <- function(
   x,
   exponentiate = x$exponentiate,
   intercept = !any(x$slopes),
-  most = 50,
+  most = 40,
   ...
 ) {
   check_unused(...)

@@ -22,7 +22,7 @@ plot.lacuna_comparison <- function(x, type = NULL, against = NULL, most = 12, ..
   shown <- views[sort(utils::head(most_gaps, check_whole(most, 1)))]
   caption <- c(
     showing(length(shown), length(views), "columns, those with the most gaps"),
-    if (type != "bar" && !all(numbers)) 'For categories, use type = "bar".'
+    if (type != "bar" && !all(numbers)) "Categories are in the bar plot."
   )
   what <- if (given == "residual") "Residual" else "Value"
   plot <- switch(

@@ -34,7 +34,7 @@ plot.lacuna_row_summary <- function(x, ...) {
 #' @export
 plot.lacuna_patterns <- function(x, type = "patterns", most = 30, ...) {
   check_unused(...)
-  columns <- utils::tail(order(-diag(x$coverage)), 60)
+  columns <- utils::tail(order(-diag(x$coverage)), 45)
   names <- as_labels(make.unique(colnames(x$missing)[columns], " "))
   caption <- showing(length(columns), ncol(x$missing), "columns, those with the most gaps")
   if (check_choice(type, c("patterns", "coverage")) == "coverage") {
@@ -106,7 +106,7 @@ plot.lacuna_little <- function(x, ...) {
   data <- new_table(statistic = seq(ends[1], ends[2], length.out = 200))
   data$density <- stats::dchisq(data$statistic, x$parameter)
   caption <- sprintf(
-    "The line is the observed statistic, with a p-value of %s.",
+    "The line is the observed statistic; p-value %s.",
     p_words(x$p.value)
   )
   mapping <- ggplot2::aes(.data$statistic, .data$density)

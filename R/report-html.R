@@ -43,6 +43,8 @@ html_table <- function(table, most = 200) {
     return(NULL)
   }
   kinds <- ifelse(vapply(columns, is.numeric, NA), ' class="number"', "")
+  tests <- startsWith(names(columns), "p.")
+  columns[tests] <- lapply(columns[tests], p_words)
   cells <- function(x, kind) {
     sprintf("<td%s>%s</td>", kind, escaped(cell_words(utils::head(x, most))))
   }

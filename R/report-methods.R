@@ -26,7 +26,7 @@ methods_paragraph <- function(x, data, pooled) {
       c(
         "The analysis was fitted to each data set, and the estimates were combined by Rubin's rules.",
         if (any(is.finite(pooled$pooled$dfcom))) "Degrees of freedom followed Barnard and Rubin.",
-        sprintf("The largest fraction of missing information was %.2f.", max(pooled$pooled$fmi))
+        sprintf("The largest fraction of missing information was %.2g.", max(pooled$pooled$fmi))
       )
     }
   )

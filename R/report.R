@@ -104,7 +104,7 @@ gap_sections <- function(data) {
     html_section("Missing completely at random?", {
       test <- little_test(data)
       html_text(sprintf(
-        "%s: chi-squared %.1f on %s df, with a p-value of %s.",
+        "%s: chi-squared %.1f on %s df, p-value %s.",
         test$method,
         test$statistic,
         count_of(test$parameter),
@@ -194,7 +194,7 @@ analysis_sections <- function(x, data, pooled, formula, family) {
       "Pooled analysis",
       c(
         html_text(one_line(formula)),
-        html_plot(plot(pooled), "Pooled estimates", 1.5 + 0.2 * min(nrow(table), 50)),
+        html_plot(plot(pooled), "Pooled estimates", 1.5 + 0.2 * min(nrow(table), 40)),
         html_table(table)
       )
     ),

@@ -92,7 +92,7 @@ pub fn draw_between(low: f64, high: f64, rng: &mut Stream) -> f64 {
             let z = low + (high - low) * rng.random::<f64>();
             (z, 0.5 * (z - near) * (z + near))
         } else if low > 0.0 {
-            let rate = 0.5 * (low + low.hypot(2.0));
+            let rate = 0.5 * (low + (low * low + 4.0).sqrt());
             let z = low + rng.sample::<f64, _>(Exp1) / rate;
             (z, 0.5 * (z - rate).powi(2))
         } else {

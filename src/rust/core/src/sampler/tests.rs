@@ -3,16 +3,16 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::Imputation;
+use super::chain::{Chain, Shared};
 use super::design::Design;
 use super::events::Cause;
+use super::monitor::Monitor;
 use super::plan::{Atom, Column, Formula, Plan, Reading, Step};
 use super::run::{Caller, Message, Run};
 use super::schedule::schedule;
 use super::table::Table;
 use super::visit::{Report, Visit};
-use super::Imputation;
-use super::chain::{Chain, Shared};
-use super::monitor::Monitor;
 use crate::Failure;
 use crate::method::{Choice, Method, Scratch};
 use crate::numeric::random::{Stream, normals, stream};

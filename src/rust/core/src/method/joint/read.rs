@@ -18,20 +18,37 @@ const ROUNDS: usize = 20;
 
 impl Block {
     /// Truncates every row's joint draw to the bounds that depend on nothing imputed.
-    pub fn confine(&mut self, columns: &[usize], visit: &Visit, rng: &mut Stream) -> Result<(), Failure> {
+    pub fn confine(
+        &mut self,
+        columns: &[usize],
+        visit: &Visit,
+        rng: &mut Stream,
+    ) -> Result<(), Failure> {
         let steps = columns.iter().map(|&column| visit.step_of(column));
         let bounded: Vec<_> = (self.members.iter().zip(steps))
-            .filter_map(|(member, step)| Some((member, step.filter(|x| x.lower.or(x.upper).is_some())?)))
+            .filter_map(|(member, step)| {
+                Some((member, step.filter(|x| x.lower.or(x.upper).is_some())?))
+            })
             .collect();
         let mut limits = Vec::new();
         for row in 0..if bounded.is_empty() { 0 } else { self.rows.weights.len() as u32 } {
             let missing = self.rows.patterns.in_row(row);
-            let own = bounded.iter().map(|(x, step)| (x.places.start, x.cell_limits(visit.known_limits(step, row))));
+            let own = bounded
+                .iter()
+                .map(|(x, step)| (x.places.start, x.cell_limits(visit.known_limits(step, row))));
             limits.clear();
             limits.extend(own.filter(|(place, (low, high))| {
-                missing.contains(&(*place as u32)) && low < high && (low.is_finite() || high.is_finite())
+                missing.contains(&(*place as u32))
+                    && low < high
+                    && (low.is_finite() || high.is_finite())
             }));
-            confine_row(&self.given, self.rows.cells.col_as_slice_mut(row as usize), missing, &limits, rng)?;
+            confine_row(
+                &self.given,
+                self.rows.cells.col_as_slice_mut(row as usize),
+                missing,
+                &limits,
+                rng,
+            )?;
         }
         Ok(())
     }
@@ -116,7 +133,9 @@ fn confine_row(
     limits: &[(usize, (f64, f64))],
     rng: &mut Stream,
 ) -> Result<(), Failure> {
-    let within = |cells: &[f64]| limits.iter().all(|&(place, (low, high))| (low..=high).contains(&cells[place]));
+    let within = |cells: &[f64]| {
+        limits.iter().all(|&(place, (low, high))| (low..=high).contains(&cells[place]))
+    };
     if within(cells) {
         return Ok(());
     }

@@ -3,6 +3,8 @@
 //! With the precision `K` and the residuals `r`, the gaps `M` have the precision `K[M, M]`, and
 //! lie `K[M, M]^-1 (K r)[M]` above their mean. So a pattern costs only its missing block.
 
+use std::array::from_fn;
+
 use faer::Mat;
 
 use super::Parameters;
@@ -11,6 +13,7 @@ use super::rows::{Role, Rows};
 use crate::Failure;
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::gaussian::draw_within;
+use crate::numeric::prefetch::Prefetcher;
 use crate::numeric::random::{Stream, bartlett, normal};
 use crate::numeric::{add_scaled, dot, vectorised};
 
@@ -24,18 +27,24 @@ pub struct Conditionals {
     log_determinant: f64,
 }
 
+/// Up to a row for each lane, all with equally many gaps.
+struct Batch<'a> {
+    rows: &'a [u32],
+    missing: [&'a [u32]; LANES],
+}
+
 /// What is done with the gaps of a batch of rows, beside moving them to their means.
 trait Filling {
     /// May add to `moves`, which are yet to be solved backwards.
-    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, moves: &mut [Lanes]);
+    fn batch(&mut self, rows: &Rows, batch: &Batch, blocks: &mut Blocks, moves: &mut [Lanes]);
 }
 
 struct Drawing(Stream);
 
 impl Filling for Drawing {
     #[inline(always)]
-    fn batch(&mut self, rows: &Rows, batch: &[u32], _: &mut Blocks, moves: &mut [Lanes]) {
-        for (lane, &row) in batch.iter().enumerate() {
+    fn batch(&mut self, rows: &Rows, batch: &Batch, _: &mut Blocks, moves: &mut [Lanes]) {
+        for (lane, &row) in batch.rows.iter().enumerate() {
             let cells = moves.iter_mut().map(|lanes| &mut lanes[lane]);
             match rows.role(row) {
                 Role::Rest(j, df) => {
@@ -52,9 +61,9 @@ struct Expecting(Mat<f64>);
 
 impl Filling for Expecting {
     #[inline(always)]
-    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, _: &mut [Lanes]) {
-        for (lane, &row) in batch.iter().enumerate() {
-            let (missing, count) = (rows.patterns.in_row(row), rows.count(row));
+    fn batch(&mut self, rows: &Rows, batch: &Batch, blocks: &mut Blocks, _: &mut [Lanes]) {
+        for (lane, &row) in batch.rows.iter().enumerate() {
+            let (missing, count) = (batch.missing[lane], rows.count(row));
             if count == 0.0 {
                 continue;
             }
@@ -73,8 +82,8 @@ impl Filling for Expecting {
 struct Weighing(f64);
 
 impl Filling for Weighing {
-    fn batch(&mut self, rows: &Rows, batch: &[u32], blocks: &mut Blocks, _: &mut [Lanes]) {
-        for (lane, &row) in batch.iter().enumerate() {
+    fn batch(&mut self, rows: &Rows, batch: &Batch, blocks: &mut Blocks, _: &mut [Lanes]) {
+        for (lane, &row) in batch.rows.iter().enumerate() {
             self.0 += rows.count(row) * blocks.log_determinant(lane);
         }
     }
@@ -185,44 +194,62 @@ impl Conditionals {
 
     /// Moves all gaps, a batch of rows with equally many at a time.
     fn fill<F: Filling>(&self, rows: &mut Rows, mut filling: F) -> F {
-        let patterns = rows.patterns.clone();
-        let (mut blocks, mut moves, mut factored) =
-            (Blocks::default(), Vec::new(), [u32::MAX; LANES]);
-        let size = |row: &u32| patterns.in_row(*row).len();
-        let mut left = &patterns.order[patterns.order.partition_point(|row| size(row) == 0)..];
+        let (patterns, mut blocks, mut moves) = (rows.patterns.clone(), Blocks::default(), vec![]);
+        let (size, prefetcher) =
+            (|kind: &u32| patterns.missing(*kind).len(), Prefetcher::default());
+        let (mut start, mut factored) = (patterns.kinds.partition_point(|x| size(x) == 0), None);
         vectorised(
             #[inline(always)]
             || {
-                while let Some(first) = left.first() {
-                    let alike = left.iter().take(LANES).take_while(|row| size(row) == size(first));
-                    let batch;
-                    (batch, left) = left.split_at(alike.count());
-                    let lanes: [u32; LANES] =
-                        std::array::from_fn(|l| batch[l.min(batch.len() - 1)]);
-                    let kinds = lanes.map(|row| patterns.of[row as usize]);
-                    if std::mem::replace(&mut factored, kinds) != kinds {
-                        self.factor(lanes.map(|row| patterns.in_row(row)), &mut blocks);
+                while let Some(first) = patterns.kinds.get(start) {
+                    let next = patterns.kinds[start..].iter().take(LANES);
+                    let end = start + next.take_while(|kind| size(kind) == size(first)).count();
+                    let kinds: [u32; LANES] = from_fn(|l| patterns.kinds[(start + l).min(end - 1)]);
+                    let missing = from_fn(|lane| patterns.missing(kinds[lane]));
+                    for &row in patterns.order[end..].iter().take(LANES) {
+                        rows.cells
+                            .col_as_slice(row as usize)
+                            .iter()
+                            .step_by(8)
+                            .for_each(|x| prefetcher.ask(x));
                     }
+                    if factored.replace(kinds) != Some(kinds) {
+                        self.factor(missing, &mut blocks);
+                    }
+                    let batch = Batch { rows: &patterns.order[start..end], missing };
                     moves.resize(size(first), [0.0; LANES]);
-                    for (lane, &row) in batch.iter().enumerate() {
-                        let cells = rows.cells.col_as_slice(row as usize);
-                        for (to, &place) in moves.iter_mut().zip(patterns.in_row(row)) {
-                            to[lane] = -dot(self.pull(place as usize), cells);
-                        }
-                    }
-                    blocks.forward(&mut moves);
-                    filling.batch(rows, batch, &mut blocks, &mut moves);
-                    blocks.backward(&mut moves);
-                    for (lane, &row) in batch.iter().enumerate() {
-                        let cells = rows.cells.col_as_slice_mut(row as usize);
-                        for (by, &place) in moves.iter().zip(patterns.in_row(row)) {
-                            cells[place as usize] += by[lane];
-                        }
-                    }
+                    self.move_gaps(rows, &batch, &mut blocks, &mut moves, &mut filling);
+                    start = end;
                 }
             },
         );
         filling
+    }
+
+    #[inline(always)]
+    fn move_gaps(
+        &self,
+        rows: &mut Rows,
+        batch: &Batch,
+        blocks: &mut Blocks,
+        moves: &mut [Lanes],
+        filling: &mut impl Filling,
+    ) {
+        for (lane, &row) in batch.rows.iter().enumerate() {
+            let cells = rows.cells.col_as_slice(row as usize);
+            for (to, &place) in moves.iter_mut().zip(batch.missing[lane]) {
+                to[lane] = -dot(self.pull(place as usize), cells);
+            }
+        }
+        blocks.forward(moves);
+        filling.batch(rows, batch, blocks, moves);
+        blocks.backward(moves);
+        for (lane, &row) in batch.rows.iter().enumerate() {
+            let cells = rows.cells.col_as_slice_mut(row as usize);
+            for (by, &place) in moves.iter().zip(batch.missing[lane]) {
+                cells[place as usize] += by[lane];
+            }
+        }
     }
 
     #[inline(always)]

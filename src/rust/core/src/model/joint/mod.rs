@@ -5,6 +5,7 @@ mod blocks;
 pub mod em;
 mod gaps;
 pub mod information;
+mod patterns;
 pub mod prior;
 pub mod regression;
 pub mod rows;

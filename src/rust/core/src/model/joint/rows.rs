@@ -1,62 +1,12 @@
 //! Rows of `x` and `y` together, and their patterns of gaps.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use faer::Mat;
 
+use super::patterns::Patterns;
 use crate::numeric::cholesky::root_of_any_rank;
 use crate::numeric::lower::cross;
-
-/// Which cells are missing. Chains share it.
-pub struct Patterns {
-    /// Each pattern's missing places within a row.
-    pub missing: Vec<Vec<u32>>,
-    /// Each row's pattern.
-    pub of: Vec<u32>,
-    /// The rows by how many gaps they have, and then by pattern.
-    pub order: Vec<u32>,
-}
-
-impl Patterns {
-    fn new(missing: Vec<Vec<u32>>, of: Vec<u32>) -> Self {
-        let mut order: Vec<u32> = (0..of.len() as u32).collect();
-        let keys: Vec<u64> = (0..).zip(&missing).map(|(k, x)| (x.len() as u64) << 32 | k).collect();
-        order.sort_by_key(|&row| keys[of[row as usize] as usize]);
-        Self { missing, of, order }
-    }
-
-    /// The patterns of the NaNs.
-    fn find(cells: &Mat<f64>) -> Self {
-        let mut known: HashMap<Vec<u32>, u32> = HashMap::new();
-        let mut places = vec![0; cells.nrows()];
-        let pattern = |row: usize| {
-            let mut count = 0;
-            for (place, cell) in (0..).zip(cells.col_as_slice(row)) {
-                places[count] = place;
-                count += usize::from(cell.is_nan());
-            }
-            known.get(&places[..count]).copied().unwrap_or_else(|| {
-                known.insert(places[..count].to_vec(), known.len() as u32);
-                known.len() as u32 - 1
-            })
-        };
-        let of = (0..cells.ncols()).map(pattern).collect();
-        let mut missing = vec![Vec::new(); known.len()];
-        known.into_iter().for_each(|(places, k)| missing[k as usize] = places);
-        Self::new(missing, of)
-    }
-
-    #[inline(always)]
-    pub fn in_row(&self, row: u32) -> &[u32] {
-        &self.missing[self.of[row as usize] as usize]
-    }
-
-    /// The rows of each pattern.
-    pub fn groups(&self) -> impl Iterator<Item = &[u32]> {
-        self.order.chunk_by(|&a, &b| self.of[a as usize] == self.of[b as usize])
-    }
-}
 
 /// What a row is. A pattern with many rows can be replaced by a few with the same cross-product,
 /// because filling gaps is linear in a row. The errors that those few cannot carry have a Wishart
@@ -148,10 +98,10 @@ impl Rows {
                 }
             }
             weights.resize(roles.len(), 1.0);
-            of.resize(roles.len(), self.patterns.of[rows[0] as usize]);
+            of.resize(roles.len(), self.patterns.of(rows[0]));
         }
         let cells = Mat::from_fn(width, of.len(), |j, row| cells[row * width + j]);
-        let patterns = Arc::new(Patterns::new(self.patterns.missing.clone(), of));
+        let patterns = Arc::new(self.patterns.for_rows(of));
         Some(Self { given: self.given, cells, weights, patterns, roles })
     }
 
