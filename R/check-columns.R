@@ -56,39 +56,3 @@ varies <- function(columns) {
   seen <- column_summaries(columns)
   seen$least < seen$greatest
 }
-
-# The model frame of a formula, with every row, and with every kind of gap as `NA`.
-open_frame <- function(formula, data, arg = rlang::caller_arg(formula)) {
-  terms <- stats::terms(formula, data = plain_frame(named_columns(data)))
-  columns <- named_columns(data)[working_names(data) %in% all.vars(terms)]
-  blank <- function(x) fill_cells(x$column, c(x$gaps, x$absent), NA)
-  columns[] <- lapply(if (length(columns)) data_variables(plain_frame(columns)), blank)
-  withCallingHandlers(
-    model.frame(
-      terms,
-      vctrs::new_data_frame(columns, n = nrow(data)),
-      na.action = stats::na.pass,
-      drop.unused.levels = TRUE
-    ),
-    error = function(error) {
-      refuse("formula", "Cannot compute the terms of {.arg {arg}}.", parent = error)
-    }
-  )
-}
-
-# A frame's design as named columns, the intercept among them.
-frame_design <- function(frame) {
-  x <- withCallingHandlers(stats::model.matrix(attr(frame, "terms"), frame), error = function(e) {
-    refuse("formula", "Cannot make the model's design. Has a factor only one level?", parent = e)
-  })
-  columns <- lapply(seq_len(ncol(x)), function(j) bare(x[, j]))
-  Map(function(x, name) check_model_numbers(list(x), name, "")[[1]], columns, colnames(x)) |>
-    rlang::set_names(colnames(x))
-}
-
-check_formula <- function(formula, lhs, example, arg = rlang::caller_arg(formula)) {
-  if (!rlang::is_formula(formula, lhs = lhs)) {
-    refuse("formula", "{.arg {arg}} must be a formula, such as {.code {example}}.")
-  }
-  formula
-}

@@ -62,11 +62,11 @@ new_monitor <- function(watching, chains, plan) {
 # A result that lacks them still has mice's traces of means and variances.
 chain_monitors <- function(x) {
   check_imputed(x)
-  if (is.null(x$chainMean)) {
-    refuse("argument", "{.arg x} was imputed elsewhere, so it holds no chains.")
-  }
   if (!is.null(x$monitors)) {
     return(x$monitors)
+  }
+  if (is.null(x$chainMean)) {
+    refuse("argument", "{.arg x} was imputed elsewhere, so it holds no chains.")
   }
   rows <- which(rowSums(!is.na(x$chainMean)) > 0 & !x$one_pass)
   both <- rbind(matrix(x$chainMean, ncol(x$data)), sqrt(matrix(x$chainVar, ncol(x$data))))

@@ -103,18 +103,10 @@ pooled_rows <- function(fit) new_table(!!!tidy(fit, conf.int = TRUE), nobs = as.
 model_columns <- function(formula, data, family) {
   frame <- open_frame(formula, data)
   check_intercept(frame)
-  outcome <- frame[[1]]
-  classes <- is.factor(outcome) || is.character(outcome)
-  numbers <- outcome_numbers(
-    if (classes) bare(as_design(outcome)) else outcome,
-    outcome,
-    names(frame)[1],
-    family
-  )
-  if (NCOL(outcome) > 1) {
+  if (NCOL(frame[[1]]) > 1) {
     refuse("formula", "The outcome {.var {names(frame)[1]}} must be one column.")
   }
-  c(list(outcome = as.double(numbers[[1]])), frame_design(frame))
+  c(list(outcome = frame_outcome(frame, family)[[1]]), frame_design(frame))
 }
 
 filled_once <- function(columns, rule, seed) {
@@ -132,14 +124,13 @@ plain_rows <- function(columns, family) {
   }
   limits <- outcome_limits(family)
   y <- pmin(pmax(columns[[1]][rows], limits[1]), limits[2])
-  fit <- suppressWarnings(stats::glm.fit(x, y, family = family))
-  if (fit$rank < ncol(x) || !fit$converged) {
-    refuse("rows", "Its rows do not determine every term.")
+  fit <- fit_matrix(x, y, family$link)
+  if (!is.null(fit$flaw)) {
+    refuse("rows", "Its rows do not determine {.var {colnames(x)[fit$column]}}.")
   }
-  known <- family$family %in% c("binomial", "poisson")
-  scale <- if (known) 1 else sum(fit$weights * fit$residuals^2) / fit$df.residual
-  variances <- scale * diag(chol2inv(qr.R(fit$qr)))
-  coefficient_rows(fit$coefficients, variances, if (known) Inf else fit$df.residual, nrow(x))
+  df <- if (family$family %in% c("binomial", "poisson")) Inf else nrow(x) - ncol(x)
+  variances <- diag(matrix(fit$covariance, ncol(x))) * if (is.finite(df)) fit$squares / df else 1
+  coefficient_rows(rlang::set_names(fit$coefficients, colnames(x)), variances, df, nrow(x))
 }
 
 coefficient_rows <- function(estimates, variances, df, rows) {

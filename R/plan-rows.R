@@ -38,26 +38,37 @@ find_groups <- function(variables, names) {
   list(of = of, rows = rows, label = do.call(paste, c(labels, sep = ", ")))
 }
 
-sampling_weights <- function(quosure, data) {
+# An argument that is an expression of the columns, a formula of one, or a column's name.
+data_values <- function(quosure, data, arg) {
   columns <- named_columns(data)
   columns <- columns[!duplicated(names(columns))]
   value <- function(quosure) {
-    withCallingHandlers(rlang::eval_tidy(quosure, columns), error = function(error) {
-      refuse("weights", "Cannot compute {.arg weights}.", parent = error)
+    withCallingHandlers(rlang::eval_tidy(quosure, columns), simpleError = function(error) {
+      refuse(
+        if (arg == "weights") "weights" else "argument",
+        "Cannot compute {.arg {arg}}.",
+        parent = error
+      )
     })
   }
-  weights <- value(quosure)
-  if (rlang::is_formula(weights, lhs = FALSE)) {
-    weights <- value(rlang::as_quosure(weights))
-  } else if (rlang::is_string(weights)) {
-    weights <- value(as.name(weights))
+  values <- value(quosure)
+  if (rlang::is_formula(values, lhs = FALSE)) {
+    value(rlang::as_quosure(values))
+  } else if (rlang::is_string(values)) {
+    value(as.name(values))
+  } else {
+    values
   }
-  if (!is.null(weights)) check_weights(weights, nrow(data))
 }
 
-check_weights <- function(weights, rows) {
+sampling_weights <- function(quosure, data, arg = "weights") {
+  weights <- data_values(quosure, data, arg)
+  if (!is.null(weights)) check_weights(weights, nrow(data), arg)
+}
+
+check_weights <- function(weights, rows, arg = "weights") {
   if (!column_kind(weights) %in% c("number", "logical") || length(weights) != rows) {
-    refuse("weights", "{.arg weights} must be a number for each row, as in {.code weights = ~w}.")
+    refuse("weights", "{.arg {arg}} must be a number for each row, as in {.code {arg} = ~w}.")
   }
   weights <- replace(as.double(bare(weights)), missing_rows(weights), NA)
   wrong <- which(!(is.finite(weights) & weights >= 0))
@@ -65,7 +76,7 @@ check_weights <- function(weights, rows) {
     refuse(
       "weights",
       c(
-        "{.arg weights} must be zero or more, but is {weights[wrong[1]]} in row {wrong[1]}.",
+        "{.arg {arg}} must be zero or more, but is {weights[wrong[1]]} in row {wrong[1]}.",
         i = "Give a row the weight zero to impute it without learning from it."
       )
     )

@@ -25,7 +25,7 @@
 plot.lacuna_mids <- function(x, columns = NULL, type = "trace", most = 12, ...) {
   check_unused(...)
   series <- unlist(lapply(chain_monitors(x), monitor_series, columns), recursive = FALSE)
-  if (length(series) == 0 && is.null(x$joint)) {
+  if (length(series) == 0 && is.null(x$joint) && !is.null(x$chainMean)) {
     series <- one_pass_series(x, columns)
   }
   series_plot(c(joint_series(x$joint, columns), series), type, most)

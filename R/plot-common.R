@@ -13,6 +13,7 @@
 #' | [compare_approaches()], [pool()] | Estimates and intervals |
 #' | [compare_imputed()] | `"density"`, `"ecdf"`, `"box"`, `"bar"` or `"scatter"` |
 #' | [overimpute()] | `"calibration"`, or `"intervals"` |
+#' | [response_weights()], [dropout_weights()] | `"weights"`, or `"balance"` |
 #'
 #' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars if
 #' there are no numbers; given the propensity, a scatter plot against that. For chains, see

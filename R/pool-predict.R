@@ -65,12 +65,16 @@ predict.lacuna_mipo <- function(
 #' @export
 predict.lacuna_mira <- function(object, ...) predict(pool(object), ...)
 
-predict_one <- function(number, pooled, newdata, response) {
-  fit <- pooled$analyses[[number]]
+predicted_design <- function(fit, newdata) {
   frame <- withCallingHandlers(fit_frame(fit, newdata), simpleError = function(error) {
     refuse("data", "Cannot compute the model's terms for these rows.", parent = error)
   })
-  design <- fit_design(fit, frame)
+  fit_design(fit, frame)
+}
+
+predict_one <- function(number, pooled, newdata, response) {
+  fit <- pooled$analyses[[number]]
+  design <- predicted_design(fit, newdata)
   places <- design_places(pooled, colnames(design$x))
   at <- pooled$estimates[, number]
   covariance <- matrix(pooled$covariances[, number], length(at))

@@ -119,7 +119,7 @@ test_that("each approach is the fit that it names", {
     full = people(),
     seed = 1
   )
-  expect_like("full data", glm(smokes ~ age + region, binomial, people()))
+  expect_like("full data", glm(smokes ~ age + region, binomial, people(), epsilon = 1e-14))
   expect_identical(nrow(compared), 24L)
 })
 

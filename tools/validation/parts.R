@@ -3,7 +3,8 @@
 # A design's `make()` gives complete data, `hide()` deletes values, `analyse()` fits
 # the model of interest, and `truth` names the terms that are judged.
 # `rules` are arguments for impute(). A design with a `peer`, a method of mice, is
-# compared with that and not held to the limits. `run` stands in for impute().
+# compared with that and not held to the limits. `run` stands in for impute(),
+# and is `NULL` where the analysis takes the incomplete data.
 design <- function(
   method,
   name,
@@ -13,7 +14,8 @@ design <- function(
   truth,
   rules = NULL,
   peer = NULL,
-  run = impute
+  run = impute,
+  judged = is.null(peer)
 ) {
   mget(names(formals()))
 }

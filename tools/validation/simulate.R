@@ -13,7 +13,8 @@ source("tools/validation/designs-default.R")
 source("tools/validation/designs-rules.R")
 source("tools/validation/designs-other.R")
 source("tools/validation/designs-joint.R")
-designs <- unname(c(default_designs, rule_designs, joint_designs, other_designs))
+source("tools/validation/designs-weights.R")
+designs <- unname(c(default_designs, rule_designs, joint_designs, weight_designs, other_designs))
 
 arguments <- commandArgs(trailingOnly = TRUE)
 runs <- as.integer(c(arguments, 2000)[1])
@@ -31,8 +32,13 @@ completed <- function(design, data, seed) {
 
 one_run <- function(run, design) {
   set.seed(run)
-  fits <- lapply(completed(design, design$hide(design$make()), run), design$analyse)
-  table <- summary(pool(fits, dfcom = fits[[1]]$df), conf.int = TRUE)
+  data <- design$hide(design$make())
+  table <- if (is.null(design$run)) {
+    tidy(design$analyse(data), conf.int = TRUE)
+  } else {
+    fits <- lapply(completed(design, data, run), design$analyse)
+    summary(pool(fits, dfcom = fits[[1]]$df), conf.int = TRUE)
+  }
   as.matrix(table[
     match(names(design$truth), table$term),
     c("estimate", "std.error", "conf.low", "conf.high")
@@ -63,7 +69,7 @@ summarise <- function(results, design) {
     bias = colMeans(part(1)) / spread,
     se_ratio = sqrt(colMeans(part(2)^2)) / spread,
     coverage = colMeans(part(3) <= 0 & part(4) >= 0),
-    judged = is.null(design$peer)
+    judged = design$judged
   )
 }
 
@@ -78,7 +84,7 @@ within_limits <- function(table, margin = 0) {
 study <- function(design) {
   results <- simulate(design, seq_len(runs))
   borderline <- !all(within_limits(summarise(results, design), margin = 1))
-  if (runs >= 2000 && borderline && is.null(design$peer)) {
+  if (runs >= 2000 && borderline && design$judged) {
     results <- c(results, simulate(design, runs + seq_len(4 * runs)))
   }
   table <- summarise(results, design)
@@ -124,7 +130,7 @@ record <- function(rows, path = "tools/validation/results.md") {
     "m = 20. Bias is in SDs of the estimate. The SE ratio is the root mean square standard error",
     "over that SD. The limits are a bias under 0.15, and 95% intervals that cover 93% to 97%. A",
     "result near a limit is run five times as often. Trees, forests, classic matching and the simple",
-    "methods are not held to the limits, and stand beside mice's.",
+    "methods are not held to the limits, and stand beside mice's. Nor is plain GEE.",
     "",
     "| method | design | term | runs | bias | SE ratio | coverage | within limits |",
     "|---|---|---|--:|--:|--:|--:|---|"

@@ -3,6 +3,7 @@
 use extendr_api::prelude::*;
 use lacuna_core::method::Choice;
 use lacuna_core::method::joint::{Coding, Options};
+use lacuna_core::model::exact::Link;
 use lacuna_core::model::joint::prior::Named;
 use lacuna_core::sampler::plan::{
     Atom, Column, Condition, Formula, Plan, Reading, Restriction, Step,
@@ -201,5 +202,13 @@ fn formula(formula: &Robj) -> Outcome<Formula> {
         inputs: places(&field(formula, "inputs")?)?,
         outputs: places(&field(formula, "outputs")?)?,
         kept: flag(formula, "kept")?,
+    })
+}
+
+pub fn link(model: &Robj) -> Outcome<Link> {
+    Ok(match field(model, "link")?.as_str() {
+        Some("logit") => Link::Logit,
+        Some("log") => Link::Log,
+        _ => Link::Identity,
     })
 }

@@ -24,7 +24,7 @@ pub fn numbers(values: &[f64]) -> Robj {
 
 /// Column after column.
 pub fn matrix(matrix: &Mat<f64>) -> Robj {
-    numbers(&matrix.col_iter().flat_map(|x| x.iter().copied()).collect::<Vec<_>>())
+    numbers(&(0..matrix.ncols()).map(|j| matrix.col_as_slice(j)).collect::<Vec<_>>().concat())
 }
 
 fn vectors(vectors: Vec<Vec<f64>>) -> List {

@@ -5,6 +5,7 @@
 
 mod decode;
 mod encode;
+mod gee;
 mod likelihood;
 mod pooling;
 mod summaries;
@@ -73,6 +74,7 @@ extendr_module! {
     fn run_reply;
     fn run_stop;
     fn available_cores;
+    use gee;
     use likelihood;
     use pooling;
     use summaries;

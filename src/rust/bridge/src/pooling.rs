@@ -1,13 +1,13 @@
 //! Pooling, joint tests and regressions across imputations, to and from R's lists.
 
 use extendr_api::prelude::*;
-use lacuna_core::model::exact::{Flaw, Link};
+use lacuna_core::model::exact::Flaw;
 use lacuna_core::pool::joint::{self, Test};
 use lacuna_core::pool::regress::{Cells, Factor, Fitted, Model, Variable};
 use lacuna_core::pool::{Pooled, Term, pool_each};
 use lacuna_core::sampler::run::thread_pool;
 
-use crate::decode::{count, each, field, number, numbers, optional, place, places, vector};
+use crate::decode::{count, each, field, link, number, numbers, optional, place, places, vector};
 use crate::{Outcome, answer, encode};
 
 /// `estimates` and `variances` hold one imputation after another; `df` is for each term.
@@ -129,11 +129,7 @@ fn decode_model<'a>(model: &Robj, held: &'a [Held]) -> Outcome<Model<'a>> {
         outcome: place(&field(model, "outcome")?)?,
         weights: places(&field(model, "weights")?)?,
         offsets: places(&field(model, "offsets")?)?,
-        link: match field(model, "link")?.as_str() {
-            Some("logit") => Link::Logit,
-            Some("log") => Link::Log,
-            _ => Link::Identity,
-        },
+        link: link(model)?,
         imputations: count(model, "imputations")?,
     })
 }

@@ -61,6 +61,22 @@ fn binomial([share, offset, _]: Datum, eta: f64) -> [f64; 3] {
 }
 
 #[inline(always)]
+fn squares([y, offset, _]: Datum, eta: f64) -> [f64; 3] {
+    [0.5 * (eta + offset - y).powi(2), eta + offset - y, 1.0]
+}
+
+impl Link {
+    /// A row's loss, its mean less its outcome, and its variance for a dispersion of one.
+    pub fn row(self, y: f64, eta: f64) -> [f64; 3] {
+        match self {
+            Self::Identity => squares([y, 0.0, 0.0], eta),
+            Self::Logit => binomial([y, 0.0, 0.0], eta),
+            Self::Log => poisson([y, 0.0, 0.0], eta),
+        }
+    }
+}
+
+#[inline(always)]
 fn poisson(datum: Datum, eta: f64) -> [f64; 3] {
     let scale = Scale { log: 0.0, value: 1.0, inverse: 1.0 };
     let [loss, slope, _] = Poisson::row(datum, eta, scale);
@@ -132,9 +148,6 @@ impl Regression<'_> {
                     for (j, &b) in at.iter().enumerate().filter(|(_, b)| **b != 0.0) {
                         add_scaled(&mut eta, b, &self.x.col_as_slice(j)[rows.clone()]);
                     }
-                    let squares = |[y, offset, _]: Datum, eta: f64| {
-                        [0.5 * (eta + offset - y).powi(2), eta + offset - y, 1.0]
-                    };
                     match self.link {
                         Link::Identity => self.rows(start, &eta[..rows.len()], &mut parts, squares),
                         Link::Logit => self.rows(start, &eta[..rows.len()], &mut parts, binomial),

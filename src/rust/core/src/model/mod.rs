@@ -5,6 +5,7 @@ pub mod count;
 pub mod cumulative;
 pub mod exact;
 pub mod family;
+pub mod gee;
 pub mod joint;
 pub mod limited;
 pub mod linear;

@@ -1,0 +1,157 @@
+# From weights and a design to estimates and their sandwich variance.
+
+weights_grid <- function(weights) if (inherits(weights, "lacuna_weights")) weights$estimated$grid
+
+# Each row's `weight`; for estimated ones, also its `cell` among theirs.
+weighted_rows <- function(weights, data, id, time) {
+  if (!inherits(weights, "lacuna_weights")) {
+    gaps <- if (!is.null(weights)) missing_rows(weights)
+    weight <- check_weights(fill_cells(weights %||% rep(1, nrow(data)), gaps, 0), nrow(data))
+    return(list(weight = replace(weight, gaps, NA), given = !is.null(weights)))
+  }
+  estimated <- weights$estimated
+  cell <- if (is.null(estimated$grid)) {
+    response_cells(estimated, data)
+  } else {
+    visit_cells(estimated$grid, id, time)
+  }
+  if (anyNA(cell)) {
+    refuse(
+      "weights",
+      c(
+        "Row {which(is.na(cell))[1]} of the data is not among those that the weights were made for.",
+        i = "Make the weights from the data as they are now."
+      )
+    )
+  }
+  list(weight = estimated$weight[cell], cell = cell, estimated = estimated)
+}
+
+# Sorting may renumber rows, so the values that the weights were made from must agree too.
+response_cells <- function(estimated, data) {
+  cell <- match(attr(data, "row.names"), estimated$row_names)
+  now <- blank_columns(data, names(estimated$fingerprint))
+  for (name in names(now)) {
+    then <- take_rows(estimated$fingerprint[[name]], cell)
+    if (
+      NCOL(then) == 1 &&
+        column_kind(then) == column_kind(now[[name]]) &&
+        identical(levels(then), levels(now[[name]]))
+    ) {
+      cell[which(bare(then) != bare(now[[name]]))] <- NA
+    }
+  }
+  cell
+}
+
+visit_cells <- function(grid, id, time) {
+  place <- function(x, among) {
+    if (is.factor(x) || is.factor(among)) match(x, among) else match(bare(x), bare(among))
+  }
+  (place(id, grid$ids) - 1) * length(grid$times) + place(time, grid$times)
+}
+
+# `clusters` are of the data's rows.
+solve_equations <- function(design, rows, clusters, family, corstr, fixed) {
+  frame <- design$frame
+  x <- frame_matrix(frame)
+  outcome <- frame_outcome(frame, family)
+  seen <- which(!is.na(design$rows))
+  y <- replace(outcome[[1]], is.na(design$rows), NA)
+  weights <- replace(rows$weight[design$rows] * outcome[[2]], is.na(y), 0)
+  found <- search_equations(x, y, weights / mean(weights), design, family$link, corstr)
+  influence <- found$influence[seen, , drop = FALSE]
+  own <- design$rows[seen]
+  estimated <- !is.null(rows$estimated) && !fixed
+  by_cluster <- if (estimated) {
+    with_weights_influence(influence, own, rows, clusters)
+  } else {
+    rowsum(influence, clusters[own], reorder = FALSE)
+  }
+  list(
+    coefficients = rlang::set_names(found$coefficients, colnames(x)),
+    covariance = `dimnames<-`(tcrossprod(found$root %*% t(by_cluster)), rep(list(colnames(x)), 2)),
+    correlation = found$correlation,
+    dispersion = found$dispersion,
+    weighting = if (estimated) {
+      "allowing for estimated weights"
+    } else if (isFALSE(rows$given)) {
+      "without weights"
+    } else {
+      "with fixed weights"
+    },
+    nobs = length(seen),
+    clusters = length(unique(clusters[own])),
+    family = family,
+    terms = attr(frame, "terms"),
+    xlevels = stats::.getXlevels(attr(frame, "terms"), frame),
+    contrasts = attr(x, "contrasts"),
+    model = `row.names<-`(frame_rows(frame, seen[order(own)]), sort(own))
+  )
+}
+
+# Starts from the fit under independence, and searches in the units of that fit's `root` covariance.
+search_equations <- function(x, y, weights, design, link, corstr) {
+  offset <- stats::model.offset(design$frame)
+  offset <- if (!is.null(offset)) check_model_numbers(list(as.double(offset)), "offset", "")[[1]]
+  start <- if (ncol(x) > 0) {
+    fit_matrix(x, y, link, weights, offset)
+  } else {
+    refuse("formula", "The model has no coefficient.")
+  }
+  if (!is.null(start$flaw)) {
+    why <- if (start$flaw == "collinear") {
+      "is collinear with other terms"
+    } else {
+      "predicts the outcome perfectly"
+    }
+    refuse(
+      "formula",
+      c(
+        "{.var {colnames(x)[start$column]}} {why} in the rows that count.",
+        i = "Drop the term, or merge categories."
+      )
+    )
+  }
+  root <- t(chol(matrix(start$covariance, ncol(x))))
+  model <- list(
+    x = x %*% root,
+    y = y,
+    offset = drop(x %*% start$coefficients) + (offset %||% 0),
+    weights = weights,
+    link = link,
+    corstr = corstr
+  )
+  found <- from_rust(.Call(wrap__gee_fit, c(model, design[c("subjects", "visits")])))
+  if (is.null(found)) {
+    refuse(
+      "formula",
+      c(
+        "The estimating equations did not converge.",
+        i = "Use a simpler {.arg corstr}, or fewer terms."
+      )
+    )
+  }
+  dim(found$influence) <- dim(x)
+  found$coefficients <- start$coefficients + drop(root %*% found$coefficients)
+  c(found, list(root = root))
+}
+
+# Each unit also moves the estimates through the weights' model, even if it has no outcome.
+with_weights_influence <- function(influence, own, rows, clusters) {
+  estimated <- rows$estimated
+  cells <- rows$cell[own]
+  through <- if (is.null(estimated$class)) {
+    estimated$influence %*% crossprod(estimated$gradient[cells, , drop = FALSE], influence)
+  } else {
+    by_class <- sum_by(
+      influence * estimated$gradient[cells],
+      estimated$class[cells],
+      max(estimated$class)
+    )
+    estimated$influence * by_class[estimated$class, , drop = FALSE]
+  }
+  # Units that are not in the data stand alone.
+  homes <- replace(max(clusters) + seq_len(nrow(through)), estimated$unit[rows$cell], clusters)
+  rowsum(rbind(influence, through), c(clusters[own], homes), reorder = FALSE)
+}
