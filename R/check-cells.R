@@ -12,7 +12,11 @@ cell_events <- function(plan, cells) {
       }
       single <- step$method$name == "logit" && one_category(drawn)
       c(
-        if (donates(step$method)) 0 else count_exploding(variable, drawn),
+        if (donates(step$method) || moves_values(step$method)) {
+          0
+        } else {
+          count_exploding(variable, drawn)
+        },
         single,
         if (single) 0 else count_unvarying(drawn, step$method$name == "logit")
       )

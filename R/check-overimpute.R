@@ -30,6 +30,8 @@ overimpute <- function(x, ..., share = 0.1, m = 39, seed = NULL, threads = NULL)
   if (!is_number(share) || share <= 0 || share > 0.5) {
     refuse("argument", "{.arg share} must be one number above 0, and at most 0.5.")
   }
+  # The hidden values were observed, so no departure from missing at random holds for them.
+  setup$rules <- lapply(setup$rules, at_random)
   data <- given_data(x)
   chosen <- picked_or_all(rlang::enquos(...), data)
   variables <- Filter(

@@ -86,7 +86,7 @@ bound_weights <- function(variable, variables, rows, control, drawn) {
   values <- if (isTRUE(variable$obeys)) seen else seen * NA
   values[variable$gaps] <- if (length(drawn)) drawn else NA
   room <- low <= high
-  if (donates(variable$rule$method)) {
+  if (donates(variable$rule$method) && !moves_values(variable$rule$method)) {
     donors <- sort(seen)
     room <- findInterval(high, donors) > findInterval(low, donors, left.open = TRUE)
   }

@@ -36,6 +36,7 @@ engine_step <- function(step, plan, columns_of) {
   if (!is.null(variable$partners)) {
     partners <- intersect(step_targets(plan$steps), variable$partners)
     method$partners <- columns(partners)
+    method$trial <- if (step$target == partners[1]) method$trial
     method$codings <- unlist(lapply(plan$variables[partners], function(x) x$rule$method$coding))
   }
   if (is_method(method, "function")) {
@@ -49,6 +50,9 @@ engine_step <- function(step, plan, columns_of) {
     condition = if (!is.null(variable$controls$when)) {
       otherwise <- encode(variable$otherwise, variable$codec)[[1]]
       list(column = columns(variable$controls$when), otherwise = otherwise)
+    },
+    delta = if (!is.null(variable$controls$delta)) {
+      c(list(column = columns(variable$controls$delta)), delta_effect(variable, step))
     },
     restriction = if (length(variable$restricted)) {
       list(inputs = columns(restriction_inputs(variable, plan$variables)))

@@ -85,6 +85,9 @@
 #' @param keep_models Keep the coefficients and standard errors of every
 #'   imputation model at every iteration, as the table `models` in the result.
 #'   This takes longer, and leaves the imputations as they are.
+#' @param indicators Add to each model whether each other imputed column is missing, where that varies
+#'   among its observed rows. This is for analyses with a `delta`; see [rules]. Without one it is a
+#'   departure from missing at random too.
 #' @returns An object of class `lacuna_mids`, which is also a `mids` object for
 #'   the mice package. It is a plain list that holds the data once and the
 #'   imputed cells, and can be saved with [saveRDS()].
@@ -111,7 +114,8 @@ impute <- function(
   where = NULL,
   visitSequence = NULL, # nolint: object_name_linter. The name is mice's.
   keep_missing = NULL,
-  keep_models = FALSE
+  keep_models = FALSE,
+  indicators = FALSE
 ) {
   job <- make_job(
     data,
@@ -125,7 +129,8 @@ impute <- function(
     where = where,
     visitSequence = visitSequence,
     keep_missing = keep_missing,
-    keep_models = keep_models
+    keep_models = keep_models,
+    indicators = indicators
   )
   report_conflicts(job$plan)
   job$spec$seed <- some_seed(job$spec$seed)
@@ -150,7 +155,8 @@ make_job <- function(
   where = NULL,
   visitSequence = NULL, # nolint: object_name_linter.
   keep_missing = NULL,
-  keep_models = FALSE
+  keep_models = FALSE,
+  indicators = FALSE
 ) {
   rules <- collect_rules(rlang::enquos(..., .ignore_empty = "all"), names(formals(impute)))
   if (check_whole(m, 0) == 0) {
@@ -158,7 +164,7 @@ make_job <- function(
   }
   maxit <- if (!is.null(maxit)) check_whole(maxit, 0)
   seed <- if (!is.null(seed)) check_whole(seed, -.Machine$integer.max)
-  data <- add_interval_columns(check_data(data), rules)
+  data <- add_absent_visits(add_interval_columns(check_data(data), rules), rules)
   setup <- list(
     rules = rules,
     width = ncol(data),
@@ -167,7 +173,8 @@ make_job <- function(
     where = check_where(where, data),
     order = visitSequence,
     keep_missing = keep_missing,
-    keep_models = check_flag(keep_models) || m == 0
+    keep_models = check_flag(keep_models) || m == 0,
+    indicators = check_flag(indicators)
   )
   plan <- plan_setup(data, setup)
   list(plan = plan, spec = run_spec(plan, max(as.integer(m), 1L), maxit, seed, threads))

@@ -30,6 +30,7 @@ new_imputed <- function(plan, spec, run, call) {
     codes = plan$codes,
     models = run$models,
     joint = run$joint,
+    deltas = delta_table(plan, run$cells),
     monitors = run$monitors,
     setup = replace(plan$setup, "rules", list(store_rules(plan$setup$rules, names))),
     state = list(
@@ -77,6 +78,7 @@ new_mids <- function(data, imp, where, call) {
     codes = NULL,
     models = NULL,
     joint = NULL,
+    deltas = NULL,
     monitors = NULL,
     setup = NULL,
     state = NULL
@@ -100,7 +102,7 @@ predictor_matrix <- function(plan) {
   reads <- lapply(plan$terms, function(term) unlist(lapply(term$variables, columns_of)))
   matrix <- matrix(0, length(names), length(names), dimnames = list(names, names))
   for (step in plan$steps) {
-    matrix[step$target, c(unlist(reads[step$terms]), joint_partners(step, plan))] <- 1
+    matrix[step$target, c(unlist(reads[step$terms]), joint_partners(step, plan), step$reads)] <- 1
   }
   matrix
 }

@@ -15,6 +15,7 @@ print.lacuna_mids <- function(x, ...) {
       sprintf("%s; seed %d", sweeps, x$seed)
     },
     if (any(filled > 0)) c("", filled_lines(x, filled)),
+    if (NROW(x$deltas)) c("", delta_lines(x$deltas)),
     if (NROW(x$codes)) c("", code_lines(x$codes)),
     if (nrow(x$events)) c("", event_lines(x$events))
   ))
@@ -43,6 +44,16 @@ filled_lines <- function(x, filled, most = 25) {
     lines,
     if (sum(filled > 0) > most) sprintf("and %s", plural(sum(filled > 0) - most, "more column"))
   )
+}
+
+delta_lines <- function(deltas) {
+  cells <- list(
+    column = deltas$column,
+    `mean delta` = cell_words(deltas$delta, 3),
+    `imputed against observed` = cell_words(deltas$marginal, 3),
+    as = deltas$scale
+  )
+  table_lines(cells, right = names(cells)[2:3])
 }
 
 code_lines <- function(codes) {

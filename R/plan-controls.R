@@ -1,4 +1,4 @@
-# Conditions, bounds and exposures are computed variables too, with the role
+# Conditions, bounds, exposures and deltas are computed variables too, with the role
 # "control". A column lists its own in `controls`, by their numbers.
 
 # Adds the control for one argument of a column's rule. Controls stand after all
@@ -12,7 +12,13 @@ add_control <- function(variables, number, argument, quosure, names) {
       name = sprintf("%s = %s", argument, one_line(rlang::quo_squash(quosure))),
       role = "control",
       argument = argument,
-      owner = list(name = owner$name, column = take_rows(owner$column, 0), codec = owner$codec),
+      owner = list(
+        name = owner$name,
+        method = owner$rule$method,
+        gaps = owner$gaps,
+        column = take_rows(owner$column, 0),
+        codec = owner$codec
+      ),
       fixed = if (owner$name %in% names_used(quosure)) observed_column(owner),
       untrained = owner$untrained,
       unused = "control",
@@ -53,6 +59,7 @@ control_numbers <- function(values, control, rows = seq_along(values)) {
     control$argument,
     when = as.double(condition_values(values, control) %in% TRUE),
     exposure = exposure_numbers(values, control, rows),
+    delta = delta_numbers(values, control, rows),
     bound_numbers(values, control)
   )
 }

@@ -74,5 +74,7 @@ tracing_rules <- function(rules) {
 }
 
 joint_partners <- function(step, plan) {
-  if (step$model == "joint_normal") setdiff(plan$variables[[step$target]]$partners, step$target)
+  if (step$model %in% c("joint_normal", "reference")) {
+    setdiff(plan$variables[[step$target]]$partners, step$target)
+  }
 }

@@ -1,6 +1,6 @@
 # A step for each column to impute, with the terms of its model. Returns the
 # steps, the terms, the variables with any that formulas added, and their waves.
-plan_models <- function(variables, rules, rows) {
+plan_models <- function(variables, rules, rows, indicators) {
   is_column <- variable_roles(variables) != "control"
   columns <- variable_columns(variables)
   narrowed <- narrow_predictors(variables, rules, columns[is_column])
@@ -11,6 +11,9 @@ plan_models <- function(variables, rules, rows) {
   steps <- lapply(targets[ruled_by == 0], new_step, enter_terms(book, dot, TRUE), book)
   for (k in which(vapply(rules, `[[`, "", "role") == "method")) {
     steps <- c(steps, rule_steps(rules[[k]], targets[ruled_by == k], dot, book))
+  }
+  if (indicators) {
+    steps <- add_indicators(steps, book)
   }
   list(steps = steps, terms = book$terms, variables = book$variables, wave = narrowed$wave)
 }
@@ -29,6 +32,9 @@ new_book <- function(narrowed, names, rows) {
 }
 
 rule_steps <- function(rule, targets, dot, book) {
+  if (is_method(rule$method, "reference")) {
+    return(trial_steps(rule, targets, book))
+  }
   expr <- rlang::quo_get_expr(rule$predictors)
   variable <- function(expr) enter_variable(book, rlang::quo_set_expr(rule$predictors, expr))
   terms <- expand_terms(expr, dot, variable)

@@ -87,10 +87,11 @@ takes_one_pass <- function(plan) {
   targets <- step_targets(plan$steps)
   controls <- lapply(plan$variables[targets], function(x) unlist(x$controls))
   waits <- function(k) any(imputed_inputs(controls[[k]], plan$variables) %in% targets[-seq_len(k)])
-  if (any(lengths(controls) > 0)) {
-    return(all(lengths(ahead) == 0) && !any(vapply(seq_along(targets), waits, NA)))
+  if (any(vapply(which(lengths(controls) > 0), waits, NA))) {
+    return(FALSE)
   }
-  all(lengths(ahead) == 0) || (is_monotone(plan) && loses_nothing(plan, ahead))
+  telling <- any(names(unlist(controls)) != "delta")
+  all(lengths(ahead) == 0) || (!telling && is_monotone(plan) && loses_nothing(plan, ahead))
 }
 
 is_monotone <- function(plan) {

@@ -25,7 +25,10 @@ imputation_plan <- function(data, ...) {
   filled <- c(step_targets(plan$steps), derived)
   labels <- term_labels(plan)
   predictors <- function(step, k) {
-    c(labels[terms_in_use(plan, step, k)], as_code(names[joint_partners(step, plan)]))
+    c(
+      labels[terms_in_use(plan, step, k)],
+      as_code(names[c(step$reads, joint_partners(step, plan))])
+    )
   }
   table <- new_table(
     column = names[filled],

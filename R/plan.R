@@ -23,6 +23,7 @@ plan_setup <- function(data, setup, new = NULL) {
   }
   check_fitted_rows(plan)
   check_grouped(plan)
+  check_trial_rows(plan)
   plan
 }
 
@@ -32,7 +33,7 @@ make_plan <- function(data, setup, trained) {
   ruling <- assign_rules(setup$rules, columns[seq_len(setup$width)])
   # Columns that only the new rows have are carried along.
   ruling <- c(ruling, rep(list(list(role = "leave")), ncol(data) - setup$width))
-  ruling <- leave_interval_ends(ruling, names(columns))
+  ruling <- leave_beside_trial(leave_interval_ends(ruling, names(columns)))
   cells <- find_missing(columns, setup$keep_missing)
   untrained <- list(trained + seq_len(nrow(data) - trained))
   variables <- unname(Map(
@@ -51,7 +52,7 @@ make_plan <- function(data, setup, trained) {
   check_columns(variables)
   variables <- add_dependents(variables, setup$rules, nrow(data))
   width <- sum(variable_roles(variables) != "control")
-  models <- plan_models(variables, setup$rules, nrow(data))
+  models <- plan_models(variables, setup$rules, nrow(data), isTRUE(setup$indicators))
   plan <- list(
     data = stored_data(data, models$variables[seq_len(width)]),
     rows = nrow(data),
@@ -99,7 +100,7 @@ named_columns <- function(data) rlang::set_names(frame_columns(data), working_na
 assign_rules <- function(rules, columns) {
   ruling <- vector("list", length(columns))
   for (k in seq_along(rules)) {
-    rule <- c(unclass(rules[[k]]), number = k)
+    rule <- without_idle_delta(c(unclass(rules[[k]]), number = k), names(columns))
     for (j in rule_columns(rule, columns)) {
       if (!is.null(ruling[[j]])) {
         refuse_second_rule(names(columns)[j], ruling[[j]], rule)

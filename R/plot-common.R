@@ -13,6 +13,7 @@
 #' | [compare_approaches()], [pool()] | Estimates and intervals |
 #' | [compare_imputed()] | `"density"`, `"ecdf"`, `"box"`, `"bar"` or `"scatter"` |
 #' | [overimpute()] | `"calibration"`, or `"intervals"` |
+#' | [tipping_point()] | The estimate along one delta, or p-values over two |
 #' | [response_weights()], [dropout_weights()] | `"weights"`, or `"balance"` |
 #'
 #' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars if

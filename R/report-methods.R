@@ -50,9 +50,14 @@ imputing_words <- function(x) {
   predictors <- names(x$imp)[colSums(x$predictorMatrix) > 0]
   c(
     sprintf(
-      "Assuming that they were missing at random, we created %s %s, with the R package lacuna %s.",
+      "%s created %s %s, with the R package lacuna %s.",
+      if (NROW(x$deltas) || "reference" %in% names(models)) {
+        "We"
+      } else {
+        "Assuming that they were missing at random, we"
+      },
       plural(x$m, "imputed data set"),
-      if (identical(names(models), "joint_normal")) {
+      if (all(names(models) %in% c("joint_normal", "reference"))) {
         "by data augmentation"
       } else {
         "by chained equations"
@@ -84,6 +89,7 @@ paper_words <- function(models) {
     two_part = "a two-part model",
     hot_deck = "a hot deck",
     joint_normal = "a multivariate normal model",
+    reference = "reference-based imputation from a repeated-measures model",
     cart = "classification and regression trees",
     rf = "random forests",
     `function` = "a method of our own"
@@ -94,6 +100,12 @@ paper_words <- function(models) {
 structure_words <- function(x) {
   controls <- unlist(lapply(x$setup$rules, function(rule) names(c(rule$controls, rule$own_bounds))))
   c(
+    if (NROW(x$deltas)) {
+      sprintf(
+        "Imputations of %s were adjusted by a delta, as missing not at random.",
+        listed(x$deltas$column)
+      )
+    },
     if ("when" %in% controls) "Conditional variables were imputed only where they applied.",
     if (any(c("lower", "upper") %in% controls)) "Imputed values were drawn within their bounds.",
     if (length(x$setup$groups)) {
@@ -106,7 +118,11 @@ structure_words <- function(x) {
 mixing_words <- function(x) {
   judged <- convergence(x)
   if (nrow(judged) == 0) {
-    return(if (x$one_pass) "One pass through the variables was enough, as no iteration was needed.")
+    return(
+      if (x$one_pass && !"reference" %in% x$method) {
+        "One pass through the variables was enough, as no iteration was needed."
+      }
+    )
   }
   ran <- if (x$one_pass) {
     sprintf(

@@ -12,6 +12,7 @@
 #' | [by_two_part()] | A pile of zeros and an amount |
 #' | [by_interval()] | Detection limits and brackets |
 #' | [by_joint_normal()] | Several columns from one multivariate normal model |
+#' | [by_reference()] | A trial's outcome, after patients leave |
 #' | [by_hot_deck()] | Donors from the same class, or the nearest |
 #' | [by_tree()], [by_forest()] | Interactions and curves that you cannot name |
 #' | [by_mean()] | Teaching and comparison |
@@ -62,6 +63,26 @@
 #' the observed values keep to their bounds, they are also drawn so that each
 #' row's observed value does. Observed values are never changed.
 #'
+#' @section Missing not at random:
+#' `delta` says how the missing values differ from observed ones with the same predictors. It is a number,
+#' or an expression of other columns, imputed ones included, as in `delta = -2 * (arm == "drug")`.
+#'
+#' | Method | `delta` is |
+#' |---|---|
+#' | [by_pmm()], [by_normal()], [by_interval()], [by_reference()] | added to the draw, or multiplies it |
+#' | [by_logit()] | added to the log odds |
+#' | [by_count()] | added to the log rate |
+#' | [by_two_part()] | added to the log of the amount |
+#'
+#' A matched value may thus leave the observed range, and an integer column becomes a double one. Bounds
+#' hold for the final value. With a `transform`, the shift is on that scale. A `delta` of 0 changes nothing.
+#'
+#' The shifted values go on to predict other columns, so the whole difference between a column's imputed and
+#' observed values is not `delta`. The result's table `deltas` has that `marginal` difference, on the same
+#' scale, beside the mean `delta` over the gaps. Where several columns have one, `impute(indicators = TRUE)` adds
+#' the other columns' missingness to each model: NARFCS (Tompsett and others 2018). [tipping_point()] runs a
+#' range of deltas.
+#'
 #' @returns A rule, for [impute()].
 #' @seealso [lacuna-methods] specifies the models, the priors and the draws.
 #' @examples
@@ -81,10 +102,38 @@ NULL
 method_rule <- function(name, ..., frame = parent.frame()) {
   given <- function(arg) rlang::eval_bare(rlang::call2(rlang::enquo, as.name(arg)), frame)
   rule <- formula_rule(rule_formula(given("formula"), name), list(name = name, ...))
-  wanted <- intersect(c("when", "lower", "upper", "exposure"), names(frame))
+  wanted <- intersect(c("when", "lower", "upper", "exposure", "delta"), names(frame))
   controls <- lapply(rlang::set_names(wanted), function(arg) without_tilde(given(arg)))
   rule$controls <- Filter(Negate(rlang::quo_is_null), controls)
   rule$otherwise <- check_otherwise(given("otherwise"), rule$controls$when)
+  with_delta_options(rule, frame[["delta_as"]], frame[["delta_level"]])
+}
+
+with_delta_options <- function(rule, delta_as, level) {
+  scales <- !is.null(delta_as) && check_choice(delta_as, c("shift", "scale")) == "scale"
+  if (is.null(rule$controls$delta)) {
+    if (scales || !is.null(level)) {
+      refuse("argument", "{.arg {if (scales) 'delta_as' else 'delta_level'}} needs a {.arg delta}.")
+    }
+    return(rule)
+  }
+  if (scales && !is.null(rule$method$scale$forward)) {
+    refuse(
+      "argument",
+      "With a {.arg transform}, {.arg delta} is a shift on its scale. Remove {.arg delta_as}."
+    )
+  }
+  linked <- is_method(rule$method, "logit", "count", "two_part")
+  rule$method[c("effect", "level")] <- list(
+    if (linked) {
+      "log"
+    } else if (scales) {
+      "scale"
+    } else {
+      "shift"
+    },
+    level
+  )
   rule
 }
 

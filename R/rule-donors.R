@@ -48,7 +48,9 @@ by_pmm <- function(
   upper = NULL,
   donors = 10,
   classic = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 ) {
   check_unused(...)
   method_rule(

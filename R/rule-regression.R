@@ -58,6 +58,11 @@
 #' @param amount How amounts are drawn: by `"matching"`, as [by_pmm()] does, or from
 #'   a `"lognormal"` regression. Both regress their logarithms, unless some are negative.
 #'   Both may pass the highest observed amount, up to twentyfold.
+#' @param delta A departure from missing at random: a number, or an expression of other columns. See
+#'   [rules].
+#' @param delta_as Whether `delta` is a `"shift"` of the drawn values, or a `"scale"` that multiplies them.
+#' @param delta_level The categories whose log odds `delta` shifts; by default all but the first. It is
+#'   not for an ordered logit, which shifts towards the higher ones.
 #' @inherit rules return seealso
 #' @references White IR, Daniel R, Royston P (2010). Avoiding bias due to
 #'   perfect prediction in multiple imputation of incomplete categorical
@@ -86,7 +91,9 @@ by_normal <- function(
   transform = NULL,
   inverse = NULL,
   round = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 ) {
   check_unused(...)
   rule <- method_rule(
@@ -112,7 +119,9 @@ by_logit <- function(
   upper = NULL,
   ordered = NULL,
   augment = FALSE,
-  prior = if (augment) 0 else 1
+  prior = if (augment) 0 else 1,
+  delta = NULL,
+  delta_level = NULL
 ) {
   check_unused(...)
   method_rule(
@@ -134,7 +143,8 @@ by_count <- function(
   upper = NULL,
   family = "negbin",
   exposure = NULL,
-  prior = 1
+  prior = 1,
+  delta = NULL
 ) {
   check_unused(...)
   poisson <- identical(family, stats::poisson) ||
@@ -152,7 +162,8 @@ by_two_part <- function(
   lower = NULL,
   upper = NULL,
   amount = "matching",
-  prior = 1
+  prior = 1,
+  delta = NULL
 ) {
   check_unused(...)
   lognormal <- check_choice(amount, c("matching", "lognormal")) == "lognormal"
@@ -171,7 +182,9 @@ by_interval <- function(
   transform = NULL,
   inverse = NULL,
   round = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 ) {
   check_unused(...)
   scale <- new_scale(transform, inverse, round)

@@ -14,17 +14,21 @@ donates <- function(method) {
     (is_method(method, "joint_normal") && method$coding != "measured")
 }
 
+# Whether a delta changes its draws after they are made.
+moves_values <- function(method) !is.null(method$effect) && !is_method(method, "logit", "count")
+
 draws_fractions <- function(method) {
   unit <- method$scale$unit
   rounds <- !is.null(unit) && unit == round(unit)
-  !is.null(method) && !donates(method) && !is_method(method, "count") && !rounds
+  whole <- donates(method) && !moves_values(method)
+  !is.null(method) && !whole && !is_method(method, "count") && !rounds
 }
 
 # Whether a column of numbers is to be read as categories; `NA` leaves it to the values.
 wants_classes <- function(method) {
   if (is_method(method, "logit")) {
     TRUE
-  } else if (is.null(method) || donates(method)) {
+  } else if (is.null(method) || (donates(method) && !moves_values(method))) {
     NA
   } else {
     FALSE
@@ -33,7 +37,8 @@ wants_classes <- function(method) {
 
 # Whether the target's value must stand in the design.
 reads_outcome <- function(method) {
-  !is_method(method, "logit", "count", "hot_deck", "joint_normal", "function") && !method$nominal
+  !is_method(method, "logit", "count", "hot_deck", "joint_normal", "reference", "function") &&
+    !method$nominal
 }
 
 is_nominal <- function(codec) {
@@ -43,12 +48,14 @@ is_nominal <- function(codec) {
 # Why a rule cannot serve a column, or `NULL`.
 method_misfit <- function(rule, codec) {
   method <- rule$method
-  numeric <- is_method(method, "normal", "count", "two_part", "interval", "mean") ||
+  numeric <- is_method(method, "normal", "count", "two_part", "interval", "mean", "reference") ||
+    moves_values(method) ||
     identical(method$coding, "measured")
   scored <- is_method(method, "normal") && codec$kind == "factor" && !is_nominal(codec)
   if (numeric && codec$kind != "number" && !(scored && identical(method$scale$unit, 1))) {
     say(
-      "holds categories, and {.fn by_{method$name}} draws numbers.",
+      "holds categories, and {.fn by_{method$name}}",
+      if (is_method(method, "pmm")) "can shift only numbers." else "draws numbers.",
       if (scored) "Use {.fn by_logit}, or add {.code round = TRUE}." else "Use {.fn by_logit}."
     )
   } else if (any(c("lower", "upper") %in% names(rule$controls))) {
@@ -106,6 +113,7 @@ method_words <- function(names) {
     interval = "interval regression",
     hot_deck = "hot deck",
     joint_normal = "joint normal",
+    reference = "reference-based",
     cart = "tree",
     rf = "forest",
     mean = "mean (understates uncertainty)",

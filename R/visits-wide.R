@@ -33,21 +33,7 @@ filled_long <- function(wide, data, columns, long, cells, call) {
   added <- cells[is.na(grid$row[cells])]
   rows <- replace(grid$row, added, nrow(data) + seq_along(added))[cells]
   cells <- cells[order(rows)]
-  longer <- function(x, spread) {
-    own <- take_rows(x, c(seq_len(nrow(data)), rep(NA, length(added))))
-    if (column_kind(x) %in% c("matrix", "other")) {
-      own
-    } else {
-      fill_cells(own, nrow(data) + seq_along(added), bare(spread)[added])
-    }
-  }
-  if (length(added)) {
-    data <- rebuild_frame(
-      Map(longer, frame_columns(data), columns),
-      data,
-      .set_row_names(nrow(data) + length(added))
-    )
-  }
+  data <- with_cells(data, columns, added)
   place <- match(long$outcome, working_names(data))
   source <- column_source(wide)
   at <- (cell_visit(grid, cells) - 1L) * length(grid$ids) + cell_subject(grid, cells)

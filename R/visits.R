@@ -112,3 +112,24 @@ intermittent_cells <- function(seen) {
   backwards <- rev(seq_len(nrow(seen)))
   !seen & !all_so_far(!seen[backwards, , drop = FALSE])[backwards, , drop = FALSE]
 }
+
+# The data with a row at the end for each of some absent `cells`, from its `columns` in every cell.
+with_cells <- function(data, columns, cells) {
+  rows <- nrow(data)
+  longer <- function(x, spread) {
+    own <- take_rows(x, c(seq_len(rows), rep(NA, length(cells))))
+    if (column_kind(x) %in% c("matrix", "other")) {
+      own
+    } else {
+      fill_cells(own, rows + seq_along(cells), bare(spread)[cells])
+    }
+  }
+  if (length(cells) == 0) {
+    return(data)
+  }
+  rebuild_frame(
+    Map(longer, frame_columns(data), columns),
+    data,
+    .set_row_names(rows + length(cells))
+  )
+}

@@ -19,7 +19,9 @@ by_normal(
   transform = NULL,
   inverse = NULL,
   round = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 )
 
 by_logit(
@@ -31,7 +33,9 @@ by_logit(
   upper = NULL,
   ordered = NULL,
   augment = FALSE,
-  prior = if (augment) 0 else 1
+  prior = if (augment) 0 else 1,
+  delta = NULL,
+  delta_level = NULL
 )
 
 by_count(
@@ -43,7 +47,8 @@ by_count(
   upper = NULL,
   family = "negbin",
   exposure = NULL,
-  prior = 1
+  prior = 1,
+  delta = NULL
 )
 
 by_two_part(
@@ -54,7 +59,8 @@ by_two_part(
   lower = NULL,
   upper = NULL,
   amount = "matching",
-  prior = 1
+  prior = 1,
+  delta = NULL
 )
 
 by_interval(
@@ -67,7 +73,9 @@ by_interval(
   transform = NULL,
   inverse = NULL,
   round = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 )
 }
 \arguments{
@@ -104,11 +112,19 @@ bounds. With \code{TRUE}, \code{by_normal()} takes ordered and two-level factors
 \item{prior}{Multiplies the precision of the weak prior on the coefficients.
 Zero gives maximum likelihood.}
 
+\item{delta}{A departure from missing at random: a number, or an expression of other columns. See
+\link{rules}.}
+
+\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that multiplies them.}
+
 \item{ordered}{Whether the categories are in order. By default only an
 ordered factor's are.}
 
 \item{augment}{Guard against perfect prediction with the added rows of White,
 Daniel and Royston (2010), in place of the prior.}
+
+\item{delta_level}{The categories whose log odds \code{delta} shifts; by default all but the first. It is
+not for an ordered logit, which shifts towards the higher ones.}
 
 \item{family}{\code{"negbin"}, which estimates the dispersion, or \code{"poisson"}. Where
 counts vary less than Poisson ones, the first draws binomial counts.}

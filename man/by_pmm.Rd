@@ -16,7 +16,9 @@ by_pmm(
   upper = NULL,
   donors = 10,
   classic = FALSE,
-  prior = 1
+  prior = 1,
+  delta = NULL,
+  delta_as = "shift"
 )
 
 by_hot_deck(
@@ -78,6 +80,11 @@ sparse, and too long where they tie.}
 
 \item{prior}{Multiplies the precision of the weak prior on the coefficients.
 Zero gives maximum likelihood.}
+
+\item{delta}{A departure from missing at random: a number, or an expression of other columns. See
+\link{rules}.}
+
+\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that multiplies them.}
 
 \item{together}{Whether the columns on the left come from one donor, who must
 have them all. A row that has some of them is matched on those too.}

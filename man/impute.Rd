@@ -16,7 +16,8 @@ impute(
   where = NULL,
   visitSequence = NULL,
   keep_missing = NULL,
-  keep_models = FALSE
+  keep_models = FALSE,
+  indicators = FALSE
 )
 }
 \arguments{
@@ -65,6 +66,10 @@ column is a predictor.}
 \item{keep_models}{Keep the coefficients and standard errors of every
 imputation model at every iteration, as the table \code{models} in the result.
 This takes longer, and leaves the imputations as they are.}
+
+\item{indicators}{Add to each model whether each other imputed column is missing, where that varies
+among its observed rows. This is for analyses with a \code{delta}; see \link{rules}. Without one it is a
+departure from missing at random too.}
 }
 \value{
 An object of class \code{lacuna_mids}, which is also a \code{mids} object for

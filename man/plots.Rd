@@ -69,6 +69,7 @@ most telling and says so; one of many rows shows evenly spaced ones.
    \code{\link[=compare_approaches]{compare_approaches()}}, \code{\link[=pool]{pool()}} \tab Estimates and intervals \cr
    \code{\link[=compare_imputed]{compare_imputed()}} \tab \code{"density"}, \code{"ecdf"}, \code{"box"}, \code{"bar"} or \code{"scatter"} \cr
    \code{\link[=overimpute]{overimpute()}} \tab \code{"calibration"}, or \code{"intervals"} \cr
+   \code{\link[=tipping_point]{tipping_point()}} \tab The estimate along one delta, or p-values over two \cr
    \code{\link[=response_weights]{response_weights()}}, \code{\link[=dropout_weights]{dropout_weights()}} \tab \code{"weights"}, or \code{"balance"} \cr
 }
 

@@ -14,7 +14,15 @@ source("tools/validation/designs-rules.R")
 source("tools/validation/designs-other.R")
 source("tools/validation/designs-joint.R")
 source("tools/validation/designs-weights.R")
-designs <- unname(c(default_designs, rule_designs, joint_designs, weight_designs, other_designs))
+source("tools/validation/designs-delta.R")
+designs <- unname(c(
+  default_designs,
+  rule_designs,
+  joint_designs,
+  weight_designs,
+  delta_designs,
+  other_designs
+))
 
 arguments <- commandArgs(trailingOnly = TRUE)
 runs <- as.integer(c(arguments, 2000)[1])
@@ -130,7 +138,8 @@ record <- function(rows, path = "tools/validation/results.md") {
     "m = 20. Bias is in SDs of the estimate. The SE ratio is the root mean square standard error",
     "over that SD. The limits are a bias under 0.15, and 95% intervals that cover 93% to 97%. A",
     "result near a limit is run five times as often. Trees, forests, classic matching and the simple",
-    "methods are not held to the limits, and stand beside mice's. Nor is plain GEE.",
+    "methods are not held to the limits, and stand beside mice's. Nor are the analyses",
+    "that assume the wrong mechanism, or reference-based ones, whose intervals are wide by design.",
     "",
     "| method | design | term | runs | bias | SE ratio | coverage | within limits |",
     "|---|---|---|--:|--:|--:|--:|---|"

@@ -1,15 +1,14 @@
 //! R's lists as the core's types. R counts places from one, and the core from zero.
 
 use extendr_api::prelude::*;
-use lacuna_core::method::Choice;
-use lacuna_core::method::joint::{Coding, Options};
+use lacuna_core::Mat;
 use lacuna_core::model::exact::Link;
-use lacuna_core::model::joint::prior::Named;
 use lacuna_core::sampler::plan::{
-    Atom, Column, Condition, Formula, Plan, Reading, Restriction, Step,
+    Atom, Column, Condition, Delta, Effect, Formula, Plan, Reading, Restriction, Step,
 };
 
 use crate::Outcome;
+use crate::methods::method;
 
 pub fn field(list: &Robj, name: &str) -> Outcome<Robj> {
     let found = list.as_list().and_then(|list| list.iter().find(|(key, _)| *key == name));
@@ -44,7 +43,7 @@ pub fn number(value: &Robj) -> Outcome<f64> {
     value.as_real().or(value.as_integer().map(f64::from)).ok_or_else(|| "expected a number".into())
 }
 
-fn flag(list: &Robj, name: &str) -> Outcome<bool> {
+pub fn flag(list: &Robj, name: &str) -> Outcome<bool> {
     field(list, name)?.as_bool().ok_or_else(|| format!("`{name}` is not TRUE or FALSE"))
 }
 
@@ -124,6 +123,7 @@ fn step(step: &Robj) -> Outcome<Step> {
         lower: optional(step, "lower", place)?,
         upper: optional(step, "upper", place)?,
         restriction: optional(step, "restriction", restriction)?,
+        delta: optional(step, "delta", delta)?,
     })
 }
 
@@ -134,66 +134,20 @@ fn condition(condition: &Robj) -> Outcome<Condition> {
     })
 }
 
+fn delta(delta: &Robj) -> Outcome<Delta> {
+    let effect = match field(delta, "effect")?.as_str() {
+        Some("shift") => Effect::Shift,
+        Some("scale") => Effect::Scale,
+        _ => Effect::Linear(vector(&field(delta, "classes")?)?),
+    };
+    Ok(Delta { column: place(&field(delta, "column")?)?, effect })
+}
+
 fn restriction(restriction: &Robj) -> Outcome<Restriction> {
     Ok(Restriction {
         rows: places(&field(restriction, "rows")?)?,
         inputs: places(&field(restriction, "inputs")?)?,
         reserve: vector(&field(restriction, "reserve")?)?,
-    })
-}
-
-fn method(method: &Robj) -> Outcome<Choice> {
-    let prior = optional(method, "prior", number)?.unwrap_or(1.0);
-    let (is, donors) = (|name| flag(method, name), || count(method, "donors"));
-    let columns = |name| Ok::<_, String>(optional(method, name, places)?.unwrap_or_default());
-    Ok(match field(method, "name")?.as_str().ok_or("expected text")? {
-        "pmm" if is("nominal")? => Choice::ClassMatching { donors: donors()?, prior },
-        "pmm" => Choice::Matching { donors: donors()?, classic: is("classic")?, prior },
-        "normal" => Choice::Normal { truncated: is("truncated").ok(), prior },
-        "logit" => Choice::Logit { ordered: is("ordered")?, augment: is("augment")?, prior },
-        "count" => {
-            Choice::Count { poisson: is("poisson")?, exposure: columns("exposure")?.pop(), prior }
-        }
-        "two_part" => Choice::TwoPart {
-            donors: donors().ok().filter(|_| is("lognormal") == Ok(false)),
-            logs: columns("logs")?.pop(),
-            prior,
-        },
-        "interval" => Choice::Interval { prior },
-        "hot_deck" => Choice::HotDeck { donors: donors()?, together: columns("partners")? },
-        "tree" | "forest" => Choice::Forest {
-            trees: count(method, "trees")?,
-            leaf: count(method, "leaf")?,
-            tried: count(method, "tried").ok(),
-            nominal: is("nominal")?,
-        },
-        "mean" => Choice::Mean { noise: is("noise")? },
-        "joint_normal" => Choice::Joint(joint(method)?),
-        "function" => Choice::ByCaller { inputs: columns("inputs")? },
-        other => return Err(format!("unknown method `{other}`")),
-    })
-}
-
-fn joint(method: &Robj) -> Outcome<Options> {
-    let coding = |name: &str| match name {
-        "ordered" => Coding::Ordered,
-        "nominal" => Coding::Nominal,
-        "indicators" => Coding::Indicators,
-        _ => Coding::Measured,
-    };
-    let codings = field(method, "codings")?;
-    let codings = codings.as_str_iter().ok_or("expected text")?.map(coding);
-    Ok(Options {
-        members: places(&field(method, "partners")?)?.into_iter().zip(codings).collect(),
-        prior: match field(method, "named_prior")?.as_str() {
-            Some("uniform") => Named::Uniform,
-            Some("jeffreys") => Named::Jeffreys,
-            Some("ridge") => Named::Ridge(number(&field(method, "ridge")?)?),
-            _ => Named::Default,
-        },
-        burnin: count(method, "burnin").ok(),
-        spacing: count(method, "spacing").ok(),
-        overdispersed: flag(method, "overdispersed")?,
     })
 }
 
@@ -211,4 +165,10 @@ pub fn link(model: &Robj) -> Outcome<Link> {
         Some("log") => Link::Log,
         _ => Link::Identity,
     })
+}
+
+/// From its entries, column after column.
+pub fn matrix(value: &Robj, rows: usize) -> Outcome<Mat<f64>> {
+    let cells = numbers(value)?;
+    Ok(Mat::from_fn(rows, cells.len() / rows.max(1), |i, j| cells[j * rows + i]))
 }

@@ -1,10 +1,9 @@
 //! Estimating equations, to and from R's lists.
 
 use extendr_api::prelude::*;
-use lacuna_core::Mat;
 use lacuna_core::model::gee::{Gee, Structure};
 
-use crate::decode::{field, link, numbers, places, vector};
+use crate::decode::{field, link, matrix, places, vector};
 use crate::{Outcome, answer, encode};
 
 /// `NULL` if no solution is found.
@@ -24,14 +23,15 @@ fn gee_fit(model: Robj) -> Robj {
 
 fn decode(model: &Robj) -> Outcome<Gee> {
     let own = |name| vector(&field(model, name)?);
-    let (y, x) = (own("y")?, field(model, "x")?);
-    let (x, subjects) = (numbers(&x)?, places::<u32>(&field(model, "subjects")?)?);
+    let y = own("y")?;
+    let (x, subjects) =
+        (matrix(&field(model, "x")?, y.len())?, places::<u32>(&field(model, "subjects")?)?);
     let rows = subjects.chunk_by(|a, b| a == b).scan(0, |end, run| {
         *end += run.len();
         Some(*end - run.len()..*end)
     });
     Ok(Gee {
-        x: Mat::from_fn(x.len() / y.len(), y.len(), |j, i| x[j * y.len() + i]),
+        x: x.transpose().cloned(),
         y,
         offset: own("offset")?,
         weights: own("weights")?,

@@ -7,6 +7,7 @@ mod decode;
 mod encode;
 mod gee;
 mod likelihood;
+mod methods;
 mod pooling;
 mod summaries;
 

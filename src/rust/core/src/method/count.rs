@@ -99,7 +99,8 @@ impl Method for Count {
         let (drawn, ceiling) = self.fit(visit, floor, rng, scratch)?;
         visit.gaps().means(&drawn.coefficients, out)?;
         for (out, &row) in out.iter_mut().zip(visit.recipients) {
-            let mean = out.min(ceiling).exp() * self.exposure(visit, row);
+            let log_rate = out.min(ceiling) + visit.delta(row).unwrap_or(0.0);
+            let mean = log_rate.exp().min(1e15) * self.exposure(visit, row);
             let (low, high) = (visit.limits(row).0 - floor, visit.limits(row).1 - floor);
             let mut tries = (0..MOST_TRIES).map(|_| draw_count(mean, drawn.scale, rng));
             *out = floor

@@ -28,6 +28,8 @@ impl Method for Interval {
         out: &mut [f64],
     ) -> Result<Report, Failure> {
         let (spread, target) = (visit.spread()?, visit.target());
+        // The intervals are data, which no delta moves.
+        let unshifted = Visit { shifted: false, ..*visit };
         let informative = |&row: &u32| {
             let (low, high) = visit.limits(row);
             (low.is_finite() || high.is_finite()) && visit.applies(row) && visit.weight(row) > 0.0
@@ -36,7 +38,7 @@ impl Method for Interval {
         let mut rows = visit.observed.to_vec();
         rows.extend(target.gaps.iter().copied().filter(informative));
         let datum = |&row: &u32| match spread.standardise(target.values[row as usize]) {
-            value if value.is_nan() => spread.limits(visit.limits(row), 0.0),
+            value if value.is_nan() => spread.limits(unshifted.limits(row), 0.0),
             value => [value, value, 0.0],
         };
         let outcomes: Outcomes = rows.iter().map(datum).collect();

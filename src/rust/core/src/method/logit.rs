@@ -12,11 +12,12 @@ use super::{Method, Scratch};
 use crate::Failure;
 use crate::model::augment::Augmented;
 use crate::model::cumulative::Cumulative;
-use crate::model::logit::{Data, Likelihood, Posterior};
+use crate::model::logit::{Data, Likelihood, Posterior, Tilt};
 use crate::model::multinomial::Multinomial;
 use crate::model::penalty::Prior;
 use crate::numeric::random::Stream;
 use crate::sampler::known::{Classes, Known};
+use crate::sampler::plan::Effect;
 use crate::sampler::visit::{Report, Visit};
 
 /// The classes of the rows in a fit.
@@ -113,6 +114,14 @@ impl Logit {
         Ok((at, Report { estimates, ..Report::new(unexplained, prior.thinness) }))
     }
 
+    fn tilt(&self, visit: &Visit) -> Option<Tilt> {
+        let Effect::Linear(named) = &visit.step.delta.as_ref()?.effect else { return None };
+        let tilted = |(k, class)| if named.is_empty() { k > 0 } else { named.contains(class) };
+        let classes: Vec<bool> = self.classes().values.iter().enumerate().map(tilted).collect();
+        let by = visit.recipients.iter().map(|&row| visit.delta(row).unwrap_or(0.0)).collect();
+        (classes.contains(&true) && classes.contains(&false)).then_some(Tilt { by, classes })
+    }
+
     /// The classes within a row's limits, or any one class if none is.
     fn allowed(&self, (low, high): (f64, f64)) -> Range<usize> {
         let values = &self.classes().values;
@@ -133,7 +142,13 @@ impl Method for Logit {
         let allowed = || visit.recipients.iter().map(|&row| self.allowed(visit.limits(row)));
         let allowed: Option<Vec<_>> = visit.bounded.then(|| allowed().collect());
         out.iter_mut().for_each(|u| *u = rng.sample(Open01));
-        self.model.choose(&visit.gaps(), &parameters, allowed.as_deref(), out)?;
+        self.model.choose(
+            &visit.gaps(),
+            &parameters,
+            allowed.as_deref(),
+            self.tilt(visit).as_ref(),
+            out,
+        )?;
         out.iter_mut().for_each(|class| *class = self.classes().values[*class as usize]);
         Ok(report)
     }

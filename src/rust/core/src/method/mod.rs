@@ -14,6 +14,7 @@ mod matching;
 mod mean;
 mod mode;
 mod normal;
+pub mod reference;
 mod regression;
 mod two_part;
 
@@ -101,6 +102,7 @@ pub enum Choice {
         noise: bool,
     },
     Joint(joint::Options),
+    Reference(reference::Options),
     /// The caller draws, from the current values of these columns.
     ByCaller {
         inputs: Vec<usize>,
@@ -110,12 +112,12 @@ pub enum Choice {
 impl Choice {
     /// Does the work that all chains can share.
     pub(crate) fn prepare(&self, known: Known) -> Box<dyn Method> {
-        let learns_elsewhere = matches!(
-            self,
-            Self::Interval { .. } | Self::HotDeck { .. } | Self::Joint(_) | Self::ByCaller { .. }
-        );
-        // Without rows to learn from there are no gaps either, unless intervals stand in for them.
-        let idle = known.rows.is_empty() && !matches!(self, Self::Interval { .. } | Self::Joint(_));
+        let needs_no_rows =
+            matches!(self, Self::Interval { .. } | Self::Joint(_) | Self::Reference(_));
+        let learns_elsewhere =
+            needs_no_rows || matches!(self, Self::HotDeck { .. } | Self::ByCaller { .. });
+        // Without rows to learn from there are no gaps either, unless something stands in for them.
+        let idle = known.rows.is_empty() && !needs_no_rows;
         if idle || (!learns_elsewhere && known.is_constant()) {
             return Box::new(constant::Constant(known.values().next().unwrap_or(f64::NAN)));
         }
@@ -143,6 +145,7 @@ impl Choice {
             }
             Self::Mean { noise } => Box::new(mean::Mean::new(noise)),
             Self::Joint(options) => Box::new(joint::Joint::new(options)),
+            Self::Reference(options) => Box::new(reference::Reference::new(options)),
             Self::ByCaller { inputs } => Box::new(by_caller::ByCaller(inputs)),
         }
     }
@@ -150,7 +153,7 @@ impl Choice {
     /// Whether later steps need this one's work even where it has nothing to fill.
     pub(crate) fn is_joint(&self) -> bool {
         matches!(self, Self::HotDeck { together, .. } if together.len() > 1)
-            || matches!(self, Self::Joint(_))
+            || matches!(self, Self::Joint(_) | Self::Reference(_))
     }
 }
 
@@ -164,4 +167,6 @@ pub struct Scratch {
     shared_donors: Vec<u32>,
     /// The joint models, by their first columns.
     blocks: BTreeMap<usize, joint::Block>,
+    /// Likewise the values drawn for each trial.
+    trials: BTreeMap<usize, Vec<f64>>,
 }

@@ -72,7 +72,7 @@ impl TwoPart {
         let unobserved = &complement(observed, visit.target().values.len());
         let &Step { target, outcome, lower, upper, ref method, .. } = visit.step;
         let step = Step::new(self.logs.unwrap_or(target), outcome, Vec::new(), method.clone());
-        let step = &Step { lower, upper, ..step };
+        let step = &Step { lower, upper, delta: visit.step.delta.clone(), ..step };
         let logged = self.logs.and(self.seen.last()).map(|highest| (CEILING * highest).ln());
         let (bounded, contrasts) = (visit.bounded || !self.matches, None);
         let part =

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::logit::{Data, Likelihood};
+use super::logit::{Data, Likelihood, Tilt};
 use super::sample::{BLOCK, Sample};
 use crate::Failure;
 use crate::numeric::elementary::{exp, larger, ln, smaller};
@@ -180,12 +180,19 @@ impl Likelihood for Cumulative {
         sample: &Sample,
         at: &[f64],
         allowed: Option<&[Range<usize>]>,
+        tilt: Option<&Tilt>,
         uniforms: &mut [f64],
     ) -> Result<(), Failure> {
         let (coefficients, log_gaps) = at.split_at(sample.width());
         let cuts = cuts(log_gaps);
         let class = |latent: f64| cuts[1..].iter().filter(|&&cut| cut < latent).count();
         sample.predict(coefficients, |block, eta| {
+            if let Some(Tilt { by, classes }) = tilt {
+                let sign = if classes[0] { -1.0 } else { 1.0 };
+                eta.iter_mut()
+                    .zip(&by[block.clone()])
+                    .for_each(|(eta, by)| *eta += (sign * by) as f32);
+            }
             let rows = uniforms[block.clone()].iter_mut().zip(eta.iter().map(|&x| f64::from(x)));
             let Some(allowed) = allowed else {
                 return rows.for_each(|(u, eta)| *u = class(eta + ln(*u / (1.0 - *u))) as f64);

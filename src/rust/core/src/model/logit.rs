@@ -68,8 +68,15 @@ pub trait Likelihood: Sync {
         sample: &Sample,
         at: &[f64],
         allowed: Option<&[Range<usize>]>,
+        tilt: Option<&Tilt>,
         uniforms: &mut [f64],
     ) -> Result<(), Failure>;
+}
+
+/// What each row adds to the log odds of some classes.
+pub struct Tilt {
+    pub by: Vec<f64>,
+    pub classes: Vec<bool>,
 }
 
 pub struct Posterior<'a> {

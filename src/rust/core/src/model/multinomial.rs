@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::logit::{Data, Likelihood};
+use super::logit::{Data, Likelihood, Tilt};
 use super::sample::{BLOCK, Sample};
 use crate::Failure;
 use crate::numeric::elementary::{exp, larger, ln};
@@ -156,13 +156,19 @@ impl Likelihood for Multinomial {
         sample: &Sample,
         at: &[f64],
         allowed: Option<&[Range<usize>]>,
+        tilt: Option<&Tilt>,
         uniforms: &mut [f64],
     ) -> Result<(), Failure> {
         let all = probabilities(sample, at)?;
         for (i, u) in uniforms.iter_mut().enumerate() {
             let classes = allowed.map_or(0..all.len(), |allowed| allowed[i].clone());
-            let chances = all[classes.clone()].iter().map(|class| f64::from(class[i]));
-            let mut left = *u * allowed.map_or(1.0, |_| chances.clone().sum());
+            let by = tilt.map_or(0.0, |tilt| tilt.by[i].clamp(-300.0, 300.0));
+            let factor = |k: usize| {
+                if by != 0.0 && tilt.is_some_and(|x| x.classes[k]) { by.exp() } else { 1.0 }
+            };
+            let chances = classes.clone().map(|k| f64::from(all[k][i]) * factor(k));
+            let mut left =
+                *u * if allowed.is_none() && by == 0.0 { 1.0 } else { chances.clone().sum() };
             let below = chances.take(classes.len() - 1).filter(|chance| {
                 left -= chance;
                 left > 0.0

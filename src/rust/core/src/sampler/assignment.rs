@@ -88,3 +88,14 @@ pub fn check_bounds(visit: &Visit, values: Option<&[f64]>) -> Result<(), Failure
         None => Ok(()),
     }
 }
+
+/// Applies any delta to the drawn `values`, and returns the visit as it is for those.
+pub fn adjust<'a>(visit: &Visit<'a>, values: &mut [f64]) -> Visit<'a> {
+    let after = Visit { shifted: false, ..*visit };
+    for (value, &row) in values.iter_mut().zip(visit.recipients).filter(|_| visit.shifted) {
+        // Rounding must not take a value at its bound past it.
+        let ((scale, shift), (low, high)) = (visit.adjustment(row), after.limits(row));
+        *value = (scale * *value + shift).max(low).min(high);
+    }
+    after
+}

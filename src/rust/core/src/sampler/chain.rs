@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use rand::RngExt;
 
-use super::assignment::{Assignment, check_bounds};
+use super::assignment::{Assignment, adjust, check_bounds};
 use super::contrasts::{Contrasts, Term};
 use super::design::Design;
 use super::events::{Cause, Events};
@@ -237,6 +237,7 @@ impl<'a> Chain<'a> {
             recipients: &self.plan.columns[step.target].gaps,
             predictors,
             bounded: step.lower.or(step.upper).is_some(),
+            shifted: step.delta.is_some(),
             logged: None,
             starting: self.starting(),
             firm,
@@ -255,6 +256,7 @@ impl<'a> Chain<'a> {
             return Err(Failure::Fit);
         }
         check_bounds(&visit, Some(values))?;
+        let visit = adjust(&visit, values);
         if let Some(restriction) = &step.restriction {
             let failed = settle(&visit, restriction, &assignment.restricted, values, &mut rng)?;
             report.notes.extend((failed > 0).then_some((Cause::Unsatisfied, failed as f64)));

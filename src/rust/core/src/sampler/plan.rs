@@ -73,6 +73,23 @@ pub struct Step {
     pub lower: Option<usize>,
     pub upper: Option<usize>,
     pub restriction: Option<Restriction>,
+    pub delta: Option<Delta>,
+}
+
+/// How a step's draws depart from missing at random, by the amounts in `column`.
+#[derive(Clone)]
+pub struct Delta {
+    pub column: usize,
+    pub effect: Effect,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Effect {
+    /// Added to the drawn value, or multiplying it.
+    Shift,
+    Scale,
+    /// Added to the linear predictor; of these classes if there are any, or else of all but the first.
+    Linear(Vec<f64>),
 }
 
 /// A step fits and draws only where `column` is one. Its other gaps get `otherwise`.
@@ -99,8 +116,19 @@ impl Step {
         predictors: Vec<usize>,
         method: Choice,
     ) -> Self {
-        let (unfitted, condition, lower, upper, restriction) = Default::default();
-        Self { target, outcome, predictors, method, unfitted, condition, lower, upper, restriction }
+        let (unfitted, condition, lower, upper, restriction, delta) = Default::default();
+        Self {
+            target,
+            outcome,
+            predictors,
+            method,
+            unfitted,
+            condition,
+            lower,
+            upper,
+            restriction,
+            delta,
+        }
     }
 
     /// The columns beside its predictors that must be current when it is taken.
@@ -111,7 +139,7 @@ impl Step {
             _ => (None, &[][..]),
         };
         let condition = self.condition.map(|condition| condition.column);
-        [condition, self.lower, self.upper, exposure]
+        [condition, self.lower, self.upper, exposure, self.delta.as_ref().map(|delta| delta.column)]
             .into_iter()
             .flatten()
             .chain(inputs.iter().copied())

@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::contrasts::Contrasts;
 use super::events::Cause;
 use super::known::Known;
-use super::plan::{Column, Reading, Step};
+use super::plan::{Column, Effect, Reading, Step};
 use super::run::{Caller, Request, Task};
 use super::table::Table;
 use crate::Failure;
@@ -35,6 +35,8 @@ pub struct Visit<'a> {
     pub predictors: &'a [usize],
     /// Whether the draws must keep to [`Self::limits`].
     pub bounded: bool,
+    /// Whether a delta will shift or scale the draws, so that their limits must allow for it.
+    pub shifted: bool,
     /// Present if the target is the logarithm of what the bounds are for: its highest value in a
     /// row that has no upper bound, and no higher lower one.
     pub logged: Option<f64>,
@@ -114,12 +116,33 @@ impl<'a> Visit<'a> {
         let bound = |column: Option<usize>| column.map_or(f64::NAN, |k| self.value(k, row));
         let (low, high) = (bound(self.step.lower), bound(self.step.upper));
         let (low, high) = (low.max(f64::NEG_INFINITY), high.min(f64::INFINITY));
+        let (low, high) = match self.shifted && !self.is_observed(self.step.target, row) {
+            true => {
+                let (scale, shift) = self.adjustment(row);
+                ((low - shift) / scale, (high - shift) / scale)
+            }
+            false => (low, high),
+        };
         let Some(ceiling) = self.logged else {
             return (low, high);
         };
         // A donor at a bound must stay eligible, however its logarithm was rounded.
         let (low, high) = (low.max(0.0).ln() - 1e-12, high.max(0.0).ln() + 1e-12);
         (low, if high == f64::INFINITY && low < ceiling { ceiling } else { high })
+    }
+
+    /// A row's delta, once the starting fill has reached all that it is computed from.
+    pub fn delta(&self, row: u32) -> Option<f64> {
+        self.step.delta.as_ref().map(|delta| self.value(delta.column, row)).filter(|x| !x.is_nan())
+    }
+
+    /// What a row's drawn value is multiplied by, and what is then added.
+    pub fn adjustment(&self, row: u32) -> (f64, f64) {
+        match (self.step.delta.as_ref().map(|delta| &delta.effect), self.delta(row)) {
+            (Some(Effect::Shift), Some(delta)) => (1.0, delta),
+            (Some(Effect::Scale), Some(delta)) => (delta, 0.0),
+            _ => (1.0, 0.0),
+        }
     }
 
     #[inline(always)]

@@ -71,7 +71,7 @@ impl Joint {
     /// A block after its burn-in.
     fn start(&self, visit: &Visit, rng: &mut Stream) -> Start {
         let mut block = Block::new(visit, &self.options)?;
-        let apart = steps_apart(&block).min(most_steps(&block));
+        let apart = steps_to_forget(block.rate()).min(most_steps(&block));
         let far = block.has_latents() || self.options.overdispersed;
         let cells = |(k, x): (usize, &member::Member)| {
             (0..x.places.len()).map(|j| (k, x.class_at(j))).collect::<Vec<_>>()
@@ -131,11 +131,12 @@ impl Joint {
             self.last = Some((visit.predictors.to_vec(), trace.next()));
         }
         block.fill(rng);
-        let capped = self.options.spacing.is_none() && steps_apart(&block) > 2 * most_steps(&block);
+        let capped = self.options.spacing.is_none()
+            && steps_to_forget(block.rate()) > 2 * most_steps(&block);
         let known = !matches!(block.estimate.trouble, Some(Trouble::Apart(..) | Trouble::Blind));
         let notes = [
             block.estimate.trouble.map(|_| (Cause::Ridge, trace.ridge)),
-            (capped && known).then_some((Cause::Slow, steps_apart(&block) as f64)),
+            (capped && known).then_some((Cause::Slow, steps_to_forget(block.rate()) as f64)),
         ];
         let notes = notes.into_iter().flatten().collect();
         Ok((block, Report { notes, trace: Some(trace), ..Report::default() }))
@@ -150,8 +151,9 @@ impl Trace {
     }
 }
 
-fn steps_apart(block: &Block) -> usize {
-    ((FORGOTTEN.ln() / block.rate().min(1.0 - 1e-6).ln()).ceil() as usize).max(FEWEST_STEPS)
+/// For a chain with this lag-one autocorrelation.
+pub(super) fn steps_to_forget(rate: f64) -> usize {
+    ((FORGOTTEN.ln() / rate.min(1.0 - 1e-6).ln()).ceil() as usize).max(FEWEST_STEPS)
 }
 
 fn most_steps(block: &Block) -> usize {

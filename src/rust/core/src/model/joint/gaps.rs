@@ -104,6 +104,10 @@ impl Conditionals {
         self.pulls.col_as_slice(place - self.given)
     }
 
+    pub fn precision(&self) -> faer::MatRef<'_, f64> {
+        self.pulls.subrows(self.given, self.pulls.ncols())
+    }
+
     /// The SD of a cell given all others in its row.
     pub fn sd(&self, place: usize) -> f64 {
         self.pull(place)[place].sqrt().recip()

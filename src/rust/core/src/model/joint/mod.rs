@@ -8,6 +8,7 @@ pub mod information;
 mod patterns;
 pub mod prior;
 pub mod regression;
+pub mod repeated;
 pub mod rows;
 
 use faer::linalg::triangular_solve::{

@@ -49,6 +49,12 @@ impl Prior {
         Self { given, df, ridge, diagonal: vec![ridge; rows.width()], coefficients: 0.0, blind }
     }
 
+    /// Jeffreys' with a ridge, for `q` columns whose means are known to be zero.
+    pub fn about_zero(q: usize, ridge: f64) -> Self {
+        let diagonal = std::iter::once(PINNED).chain(vec![ridge; q]).collect();
+        Self { given: 1, df: ridge, ridge, diagonal, coefficients: 0.0, blind: false }
+    }
+
     /// Sets the coefficients' part, for the rows' present predictors.
     pub fn fit_to(&mut self, rows: &Rows) -> Result<(), Failure> {
         let k = self.given;
