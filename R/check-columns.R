@@ -26,7 +26,8 @@ numeric_columns <- function(variable) {
   rlang::set_names(indicators, paste0(variable$name, codec$labels)[-1])
 }
 
-# Columns as `numeric_columns()`, without identifiers and lists. Plain, sound numbers go as they are.
+# Columns as `numeric_columns()`, without identifiers and lists. Plain, sound numbers go as they
+# are.
 numeric_table <- function(columns) {
   plain <- vapply(columns, function(x) is.numeric(x) && is.null(attributes(x)), NA)
   parts <- Map(

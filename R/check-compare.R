@@ -8,8 +8,8 @@
 #' * `"residual"` compares the residuals of a linear regression on the other columns, for numbers.
 #'
 #' Differences that remain point to a poor imputation model. Both regressions use the mean of up to
-#' five imputations of each other column, have a slight ridge, and are fitted to at most 5,000 observed
-#' and 5,000 imputed rows, which are then the rows compared.
+#' five imputations of each other column, have a slight ridge, and are fitted to at most 5,000
+#' observed and 5,000 imputed rows, which are then the rows compared.
 #'
 #' @param x A result of [impute()] or [as_imputed()].
 #' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
@@ -17,9 +17,10 @@
 #' @param given `"nothing"`, `"propensity"` or `"residual"`.
 #' @returns A data frame with a row for each `column`, each `fifth` of the propensity if that is
 #'   given, each `level` of a categorical column, and each kind of `values`. It has their number `n`
-#'   in one imputation; and a level's `share`, or the `mean`, `sd`, `min`, `q1`, `median`, `q3` and `max` over
-#'   all imputations. The completed values' quartiles take each gap from one imputation, in turn.
-#'   [plot()][plots] gives densities, cumulative distributions, box plots, bars and scatter plots.
+#'   in one imputation; and a level's `share`, or the `mean`, `sd`, `min`, `q1`, `median`, `q3` and
+#'   `max` over all imputations. The completed values' quartiles take each gap from one imputation,
+#'   in turn. [plot()][plots] gives densities, cumulative distributions, box plots, bars and scatter
+#'   plots.
 #' @seealso [overimpute()]
 #' @examples
 #' imp <- impute(airquality, seed = 1)
@@ -56,8 +57,8 @@ compare_imputed <- function(x, ..., given = "nothing") {
   )
 }
 
-# A column as numbers, or as places among its `labels`: the values `seen` in some `seen_rows`, and those
-# `drawn` for its `gaps`, with a column for each imputation.
+# A column as numbers, or as places among its `labels`: the values `seen` in some `seen_rows`, and
+# those `drawn` for its `gaps`, with a column for each imputation.
 imputed_view <- function(j, source) {
   column <- source$columns[[j]]
   cells <- unlist(lapply(source$x$imp[[j]], bare), use.names = FALSE)

@@ -19,9 +19,9 @@
 #'   asks for 0.03. Variation under 15% of the completed data's sampling variance is ignored,
 #'   unless the chains drift by a tenth of a standard error.
 #' * For a correlation, the chains are as long as the pattern of gaps demands. If two columns are
-#'   observed in `a` and `b` rows, and together in `s`, an iteration keeps `(1 - s/a)(1 - s/b)` of any
-#'   error in their association. That must have fallen to `0.2 / sqrt(s)`. Pairs with under five shared
-#'   rows are not judged, as the data say next to nothing of them.
+#'   observed in `a` and `b` rows, and together in `s`, an iteration keeps `(1 - s/a)(1 - s/b)` of
+#'   any error in their association. That must have fallen to `0.2 / sqrt(s)`. Pairs with under five
+#'   shared rows are not judged, as the data say next to nothing of them.
 #'
 #' A joint normal model is judged by its worst linear function, over each imputation's steps.
 #'

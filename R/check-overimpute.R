@@ -16,10 +16,10 @@
 #' @param m The number of imputations.
 #' @inheritParams impute_more
 #' @returns A data frame with a row for each `column`: the `cells` hidden; the share of them within
-#'   their intervals, `cover50`, `cover80` and `cover95`; for numbers the `bias` and `rmse` of their mean
-#'   imputation, and for categories the share of imputations that were `correct`. The attribute
-#'   `cells` has each one's `row`, `observed` value, mean `estimate`, 90% interval, and `rank` as a share.
-#'   [plot()][plots] shows the calibration, or the intervals.
+#'   their intervals, `cover50`, `cover80` and `cover95`; for numbers the `bias` and `rmse` of their
+#'   mean imputation, and for categories the share of imputations that were `correct`. The attribute
+#'   `cells` has each one's `row`, `observed` value, mean `estimate`, 90% interval, and `rank` as a
+#'   share. [plot()][plots] shows the calibration, or the intervals.
 #' @examples
 #' checked <- overimpute(impute(airquality, seed = 1))
 #' checked

@@ -152,12 +152,14 @@ saved_run <- function(x, plan) {
   )
 }
 
+first_chains <- function(trace, m) trace[seq_len(prod(dim(trace)[1:2], m))]
+
 join_chains <- function(run, added) {
   m <- dim(run$means)[3]
   # Chains that were run only to judge mixing are among those that are added.
   along <- function(a, b) {
     all <- dim(a)[3] > m + dim(b)[3]
-    if (all) a else array(c(a[,, seq_len(m)], b), dim(b) + c(0, 0, m))
+    if (all) a else array(c(first_chains(a, m), b), dim(b) + c(0, 0, m))
   }
   join_runs(run, added, Map(c, run$cells, added$cells), along)
 }
@@ -169,7 +171,7 @@ join_sweeps <- function(run, added, swept) {
       return(b)
     }
     joined <- array(NA_real_, dim(b) + c(0, dim(a)[2], 0))
-    joined[, seq_len(dim(a)[2]), ] <- a[,, seq_len(dim(b)[3])]
+    joined[, seq_len(dim(a)[2]), ] <- first_chains(a, dim(b)[3])
     joined[, dim(a)[2] + seq_len(dim(b)[2]), ] <- b
     joined
   }

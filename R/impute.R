@@ -85,9 +85,9 @@
 #' @param keep_models Keep the coefficients and standard errors of every
 #'   imputation model at every iteration, as the table `models` in the result.
 #'   This takes longer, and leaves the imputations as they are.
-#' @param indicators Add to each model whether each other imputed column is missing, where that varies
-#'   among its observed rows. This is for analyses with a `delta`; see [rules]. Without one it is a
-#'   departure from missing at random too.
+#' @param indicators Add to each model whether each other imputed column is missing, where that
+#'   varies among its observed rows. This is for analyses with a `delta`; see [rules]. Without one
+#'   it is a departure from missing at random too.
 #' @returns An object of class `lacuna_mids`, which is also a `mids` object for
 #'   the mice package. It is a plain list that holds the data once and the
 #'   imputed cells, and can be saved with [saveRDS()].
@@ -136,7 +136,10 @@ impute <- function(
   job$spec$seed <- some_seed(job$spec$seed)
   run <- run_plan(job$plan, job$spec)
   if (m == 0) {
-    return(run$joint)
+    return(
+      run$joint %||%
+        refuse("argument", "The joint model has no gaps, so there is nothing to trace.")
+    )
   }
   run$events <- bind_tables(list(run$events, warn_unmixed(run, job$plan, job$spec)))
   new_imputed(job$plan, job$spec, run, match.call())
@@ -180,7 +183,8 @@ make_job <- function(
   list(plan = plan, spec = run_spec(plan, max(as.integer(m), 1L), maxit, seed, threads))
 }
 
-# `sweeps` and `swept` are one number, or one for each group. Without `sweeps`, chains run until mixed.
+# `sweeps` and `swept` are one number, or one for each group. Without `sweeps`, chains run until
+# mixed.
 run_spec <- function(plan, chains, sweeps, seed, threads, first_chain = 0L, swept = 0L) {
   threads <- if (is.null(threads)) default_threads() else check_whole(threads, 1)
   spec <- c(engine_spec(plan), chains = chains, first_chain = first_chain, group = 0)

@@ -18,8 +18,8 @@
 #' @param min_cor The least correlation that counts, if it is also significant at 5%.
 #' @returns `missing_predictors()` gives a data frame with a row for each `column` and
 #'   `predictor`, the strongest first: its correlation with the observed `values` and with the
-#'   `missingness`, the p-values `p.values` and `p.missingness`, the share of the gaps in which it is
-#'   observed and so `usable`, and whether it is `useful`: related to the values, and usable in a
+#'   `missingness`, the p-values `p.values` and `p.missingness`, the share of the gaps in which it
+#'   is observed and so `usable`, and whether it is `useful`: related to the values, and usable in a
 #'   tenth of the gaps. `little_test()` gives an `htest`.
 #' @references Little RJA (1988). A test of missing completely at random for multivariate data
 #'   with missing values. *Journal of the American Statistical Association* 83, 1198-1202.

@@ -40,10 +40,11 @@ delta_numbers <- function(values, control, rows) {
   wrong <- rows[!is.finite(numbers) | (scales & numbers <= 0)]
   wrong <- wrong[wrong %in% owner$gaps]
   if (length(wrong)) {
+    wanted <- if (scales) "positive number" else "number"
     refuse(
       "delta",
       c(
-        "{.code {control$name}} is not a {if (scales) 'positive ' else ''}number in row {wrong[1]}.",
+        "{.code {control$name}} is not a {wanted} in row {wrong[1]}.",
         i = "It must be one wherever {.var {owner$name}} is missing."
       )
     )
@@ -74,9 +75,9 @@ tilted_classes <- function(variable, step) {
     refuse(
       "delta",
       if (step$model == "polr") {
-        "{.var {variable$name}} is ordered, so it takes no {.arg delta_level} unless {.code ordered = FALSE}."
+        "{.var {variable$name}} is ordered, so {.arg delta_level} needs {.code ordered = FALSE}."
       } else {
-        "{.arg delta_level} must be among the observed categories of {.var {variable$name}}: {.val {labels}}."
+        "{.arg delta_level} must be a category of {.var {variable$name}}: {.or {.val {labels}}}."
       }
     )
   }
@@ -130,7 +131,8 @@ marginal_scale <- function(variable, step) {
   list(name = "log odds ratio", mean = log_odds)
 }
 
-# An indicator serves a model only if both its values occur among the rows that the model learns from.
+# An indicator serves a model only if both its values occur among the rows that the model learns
+# from.
 add_indicators <- function(steps, book) {
   targets <- step_targets(steps)
   enter <- function(target) {

@@ -42,8 +42,15 @@ find_groups <- function(variables, names) {
 data_values <- function(quosure, data, arg) {
   columns <- named_columns(data)
   columns <- columns[!duplicated(names(columns))]
+  mask <- rlang::as_data_mask(columns)
+  # Within `with()`, `.data` is the completed data, which rlang's pronoun would hide.
+  if (
+    ".data" %in% all.names(quosure) && is.data.frame(get0(".data", rlang::quo_get_env(quosure)))
+  ) {
+    mask$.data <- get(".data", rlang::quo_get_env(quosure))
+  }
   value <- function(quosure) {
-    withCallingHandlers(rlang::eval_tidy(quosure, columns), simpleError = function(error) {
+    withCallingHandlers(rlang::eval_tidy(quosure, mask), simpleError = function(error) {
       refuse(
         if (arg == "weights") "weights" else "argument",
         "Cannot compute {.arg {arg}}.",

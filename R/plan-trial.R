@@ -62,8 +62,8 @@ trial_steps <- function(rule, targets, book) {
   lapply(targets, step)
 }
 
-# A layout has the outcome `y` by visit and patient, each cell's `row` of the data, for each outcome column
-# its rows' `cells`, and what `expands` a design for those rows into the model's.
+# A layout has the outcome `y` by visit and patient, each cell's `row` of the data, for each outcome
+# column its rows' `cells`, and what `expands` a design for those rows into the model's.
 long_trial <- function(rule, data, own) {
   if (length(own) > 1) {
     refuse("rule", "With {.arg id} and {.arg time}, {.fn by_reference} takes one outcome.")
@@ -184,7 +184,7 @@ trial_designs <- function(rule, layout, data, needs_arm) {
   check_known(
     frame,
     where,
-    "The predictors must be complete. In a randomised trial, a baseline value can be filled with its mean."
+    "Predictors must be complete. In a randomised trial, a baseline gap can be given the mean."
   )
   x <- frame_matrix(frame)
   matrix_columns(x)
@@ -233,10 +233,11 @@ orthonormal <- function(designs, seen) {
   whole <- qr(do.call(rbind, designs))
   if (whole$rank > observed$rank || observed$rank >= sum(seen)) {
     unknown <- colnames(designs$x)[setdiff(whole$pivot[seq_len(whole$rank)], kept)]
+    what <- if (length(unknown)) say("{.var {unknown}}") else "the model"
     refuse(
       "formula",
       c(
-        "The observed outcomes are too few to estimate {.var {c(unknown, 'the model')[seq_len(max(length(unknown), 1))]}}.",
+        "The observed outcomes are too few to estimate {what}.",
         i = "Drop the term, or the visit at which an arm or a category has no patient left."
       )
     )

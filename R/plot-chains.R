@@ -1,8 +1,8 @@
 #' Plot the chains
 #'
 #' Traces of every chain: each column's imputed mean and SD by iteration, the slowest columns
-#' first. Chains that have mixed are level and interwoven. For a joint normal model it shows the worst
-#' linear function, and any parameters that were kept, by step.
+#' first. Chains that have mixed are level and interwoven. For a joint normal model it shows the
+#' worst linear function, and any parameters that were kept, by step.
 #'
 #' On the result of [convergence()], it shows each statistic's R-hat and autocorrelation.
 #'
@@ -38,7 +38,8 @@ plot.lacuna_joint <- function(x, columns = NULL, type = "trace", most = 12, ...)
   series_plot(joint_series(x, columns), type, most)
 }
 
-# A series is one panel's `label`, the iterations that it is `needed` for, and a function for its table.
+# A series is one panel's `label`, the iterations that it is `needed` for, and a function for its
+# table.
 new_series <- function(label, group, needed, table) {
   list(label = paste(c(label, group), collapse = "\n"), needed = needed, table = table)
 }

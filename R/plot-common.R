@@ -16,8 +16,8 @@
 #' | [tipping_point()] | The estimate along one delta, or p-values over two |
 #' | [response_weights()], [dropout_weights()] | `"weights"`, or `"balance"` |
 #'
-#' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars if
-#' there are no numbers; given the propensity, a scatter plot against that. For chains, see
+#' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars
+#' if there are no numbers; given the propensity, a scatter plot against that. For chains, see
 #' [plot.lacuna_mids()].
 #'
 #' @param x The result.

@@ -13,9 +13,10 @@ plot.lacuna_comparison <- function(x, type = NULL, against = NULL, most = 12, ..
   )
   views <- views[numbers != (type == "bar")]
   if (length(views) == 0) {
+    wanted <- if (type == "bar") "categories" else "numbers"
     refuse(
       "argument",
-      "No compared column holds {if (type == 'bar') 'categories' else 'numbers'}. Choose another {.arg type}."
+      "No compared column holds {wanted}. Choose another {.arg type}."
     )
   }
   most_gaps <- order(-vapply(views, function(view) length(view$gaps), 0L))

@@ -10,8 +10,9 @@ escaped <- function(text) {
 
 html_page <- function(title, body) {
   style <- c(
-    "body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56em; margin: 2em auto; }",
-    "body { padding: 0 1em; } h2 { margin-top: 2em; border-bottom: 1px solid #ccc; }",
+    "body { font: 16px/1.5 system-ui, sans-serif; color: #222; }",
+    "body { max-width: 56em; margin: 2em auto; padding: 0 1em; }",
+    "h2 { margin-top: 2em; border-bottom: 1px solid #ccc; }",
     "img { max-width: 100%; } .table { max-height: 32em; overflow: auto; margin: 1em 0; }",
     "table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }",
     "th, td { padding: 0.2em 0.7em; text-align: left; border-bottom: 1px solid #e5e5e5; }",

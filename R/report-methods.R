@@ -8,10 +8,13 @@ methods_paragraph <- function(x, data, pooled) {
   }
   c(
     sprintf(
-      "Of %s, %s (%s) had at least one missing value. Values were missing in %s of %s, most often in %s (%s).",
+      "Of %s, %s (%s) had at least one missing value.",
       plural(nrow(data), "observation"),
       count_of(nrow(data) - counts[1]),
-      percent(1 - counts[1] / nrow(data)),
+      percent(1 - counts[1] / nrow(data))
+    ),
+    sprintf(
+      "Values were missing in %s of %s, most often in %s (%s).",
       count_of(nrow(incomplete)),
       plural(nrow(summary), "variable"),
       incomplete$column[which.max(incomplete$share)],
@@ -24,7 +27,7 @@ methods_paragraph <- function(x, data, pooled) {
     },
     if (!is.null(pooled)) {
       c(
-        "The analysis was fitted to each data set, and the estimates were combined by Rubin's rules.",
+        "The analysis was fitted to each data set, and the estimates pooled by Rubin's rules.",
         if (any(is.finite(pooled$pooled$dfcom))) "Degrees of freedom followed Barnard and Rubin.",
         sprintf("The largest fraction of missing information was %.2g.", max(pooled$pooled$fmi))
       )

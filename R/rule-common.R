@@ -64,24 +64,27 @@
 #' row's observed value does. Observed values are never changed.
 #'
 #' @section Missing not at random:
-#' `delta` says how the missing values differ from observed ones with the same predictors. It is a number,
-#' or an expression of other columns, imputed ones included, as in `delta = -2 * (arm == "drug")`.
+#' `delta` says how the missing values differ from observed ones with the same predictors. It is a
+#' number, or an expression of other columns, imputed ones included, as in `delta = -2 * (arm ==
+#' "drug")`.
 #'
 #' | Method | `delta` is |
 #' |---|---|
-#' | [by_pmm()], [by_normal()], [by_interval()], [by_reference()] | added to the draw, or multiplies it |
+#' | [by_pmm()], [by_normal()], [by_interval()] | added to the draw, or multiplies it |
+#' | [by_reference()] | added to the draw |
 #' | [by_logit()] | added to the log odds |
 #' | [by_count()] | added to the log rate |
 #' | [by_two_part()] | added to the log of the amount |
 #'
-#' A matched value may thus leave the observed range, and an integer column becomes a double one. Bounds
-#' hold for the final value. With a `transform`, the shift is on that scale. A `delta` of 0 changes nothing.
+#' A matched value may thus leave the observed range, and an integer column becomes a double one.
+#' Bounds hold for the final value. With a `transform`, the shift is on that scale. A `delta` of 0
+#' changes nothing.
 #'
-#' The shifted values go on to predict other columns, so the whole difference between a column's imputed and
-#' observed values is not `delta`. The result's table `deltas` has that `marginal` difference, on the same
-#' scale, beside the mean `delta` over the gaps. Where several columns have one, `impute(indicators = TRUE)` adds
-#' the other columns' missingness to each model: NARFCS (Tompsett and others 2018). [tipping_point()] runs a
-#' range of deltas.
+#' The shifted values go on to predict other columns, so the whole difference between a column's
+#' imputed and observed values is not `delta`. The result's table `deltas` has that `marginal`
+#' difference, on the same scale, beside the mean `delta` over the gaps. Where several columns have
+#' one, `impute(indicators = TRUE)` adds the other columns' missingness to each model: NARFCS
+#' (Tompsett and others 2018). [tipping_point()] runs a range of deltas.
 #'
 #' @returns A rule, for [impute()].
 #' @seealso [lacuna-methods] specifies the models, the priors and the draws.

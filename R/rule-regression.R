@@ -60,9 +60,10 @@
 #'   Both may pass the highest observed amount, up to twentyfold.
 #' @param delta A departure from missing at random: a number, or an expression of other columns. See
 #'   [rules].
-#' @param delta_as Whether `delta` is a `"shift"` of the drawn values, or a `"scale"` that multiplies them.
-#' @param delta_level The categories whose log odds `delta` shifts; by default all but the first. It is
-#'   not for an ordered logit, which shifts towards the higher ones.
+#' @param delta_as Whether `delta` is a `"shift"` of the drawn values, or a `"scale"` that
+#'   multiplies them.
+#' @param delta_level The categories whose log odds `delta` shifts; by default all but the first. It
+#'   is not for an ordered logit, which shifts towards the higher ones.
 #' @inherit rules return seealso
 #' @references White IR, Daniel R, Royston P (2010). Avoiding bias due to
 #'   perfect prediction in multiple imputation of incomplete categorical

@@ -1,27 +1,29 @@
 #' Find where a conclusion changes
 #'
-#' Repeats an imputation and its analysis over a grid of one or two deltas. Every point has the same random
-#' numbers and the same number of iterations, that of the point nearest zero, so that results differ by the
-#' deltas and not by chance. Matching and count draws still add a little noise where a shifted column predicts
-#' others.
+#' Repeats an imputation and its analysis over a grid of one or two deltas. Every point has the same
+#' random numbers and the same number of iterations, that of the point nearest zero, so that results
+#' differ by the deltas and not by chance. Matching and count draws still add a little noise where a
+#' shifted column predicts others.
 #'
-#' Where each imputation's estimate and variance are quadratic in the deltas, as when a linear model's outcome
-#' is shifted, four runs give a whole line, and seven a plane. That is checked at one of those points, to five
-#' digits of the standard error. Otherwise every point is run.
+#' Where each imputation's estimate and variance are quadratic in the deltas, as when a linear
+#' model's outcome is shifted, four runs give a whole line, and seven a plane. That is checked at
+#' one of those points, to five digits of the standard error. Otherwise every point is run.
 #'
 #' @param data A data frame.
 #' @param analysis A formula, for [pool_glm()]; or an expression, as for [with()][with.lacuna_mids].
-#' @param ... [Rules][rules] whose `delta` uses the names in `grid`, and other arguments for [impute()].
+#' @param ... [Rules][rules] whose `delta` uses the names in `grid`, and other arguments for
+#'   [impute()].
 #' @param grid One or two named vectors of values, as in `list(d = -5:0)`.
 #' @param term The coefficient of interest. It can be left out if there is one beside the intercept.
 #' @param null The value that it is tested against.
 #' @param conf.level The level of the intervals. The conclusion is whether they exclude `null`.
 #' @param family,subset For a formula, as in [pool_glm()].
 #' @inheritParams impute
-#' @returns A data frame with a row for each point: its deltas, the pooled result in broom's columns, whether it
-#'   is `significant`, and the marginal difference of each shifted column, as in [rules]. Its attribute `tipping`
-#'   holds the values of the first delta at which the conclusion changes, for each value of any second,
-#'   interpolated between points. [plot()][plots] gives a line with its interval, or a heat map.
+#' @returns A data frame with a row for each point: its deltas, the pooled result in broom's
+#'   columns, whether it is `significant`, and the marginal difference of each shifted column, as in
+#'   [rules]. Its attribute `tipping` holds the values of the first delta at which the conclusion
+#'   changes, for each value of any second, interpolated between points. [plot()][plots] gives a
+#'   line with its interval, or a heat map.
 #' @examples
 #' tipped <- tipping_point(
 #'   airquality,
@@ -199,7 +201,8 @@ quadratic_basis <- function(points) {
   all[, found$pivot[seq_len(found$rank)], drop = FALSE]
 }
 
-# The `first` row, enough far-flung others to determine a quadratic, and the farthest from those to check it.
+# The `first` row, enough far-flung others to determine a quadratic, and the farthest from those to
+# check it.
 spanning_rows <- function(basis, first) {
   weighted <- basis * replace(rep(1, nrow(basis)), first, 1e6)
   rows <- qr(t(weighted), LAPACK = TRUE)$pivot[seq_len(ncol(basis))]
@@ -207,7 +210,8 @@ spanning_rows <- function(basis, first) {
   union(rows, which.max(apart))
 }
 
-# Every point's result from the `anchors`', or `NULL` if the last of those is not as the others predict.
+# Every point's result from the `anchors`', or `NULL` if the last of those is not as the others
+# predict.
 interpolated <- function(results, basis, anchors) {
   fitted <- utils::head(anchors, -1)
   check <- results[[anchors[length(anchors)]]]

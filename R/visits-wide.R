@@ -27,7 +27,8 @@ wide_frame <- function(columns, long, baseline) {
   plain_frame(c(visits, lapply(columns[baseline], take_rows, first)))
 }
 
-# The `wide` result's imputations in some `cells` of the long data, which gain a row for any that is absent.
+# The `wide` result's imputations in some `cells` of the long data, which gain a row for any that is
+# absent.
 filled_long <- function(wide, data, columns, long, cells, call) {
   grid <- long$grid
   added <- cells[is.na(grid$row[cells])]

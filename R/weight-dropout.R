@@ -96,10 +96,11 @@ attended_cells <- function(long, intermittent) {
     which(colSums(intermittent_cells(long$seen)) > 0)
   ))
   if (length(subjects) && intermittent == "error") {
+    named <- some_of(subjects, 8)
     refuse(
       "intermittent",
       c(
-        "{plural(length(subjects), 'subject')} came back after a missed visit: {some_of(subjects, 8)}.",
+        "{plural(length(subjects), 'subject')} came back after a missed visit: {named}.",
         i = "To cut each at the first gap, add {.code intermittent = \"cut\"}.",
         i = "Or fill those gaps first, with {.fn impute_intermittent}."
       ),
@@ -156,13 +157,15 @@ sum_over_visits <- function(parts, risk, size, all) {
 
 #' Impute the gaps between attended visits
 #'
-#' Fills only the missed visits after which a subject came back, so that what remains is dropout, for
-#' [dropout_weights()]. It imputes the outcome at every visit as a column of its own, by the defaults of
-#' [impute()], from the other visits and the predictors. Rows are added, at the end, for absent visits
-#' that it fills. They get the columns that are constant within subjects or within visits.
+#' Fills only the missed visits after which a subject came back, so that what remains is dropout,
+#' for [dropout_weights()]. It imputes the outcome at every visit as a column of its own, by the
+#' defaults of [impute()], from the other visits and the predictors. Rows are added, at the end, for
+#' absent visits that it fills. They get the columns that are constant within subjects or within
+#' visits.
 #'
 #' @inheritParams dropout_weights
-#' @param formula The outcome on the left, and columns that are constant within subjects on the right.
+#' @param formula The outcome on the left, and columns that are constant within subjects on the
+#'   right.
 #' @param ... Further arguments for [impute()], such as `m` and `seed`.
 #' @returns Imputations of the long data, for [with()][with.lacuna_mids].
 #' @examples

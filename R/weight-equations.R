@@ -19,7 +19,7 @@ weighted_rows <- function(weights, data, id, time) {
     refuse(
       "weights",
       c(
-        "Row {which(is.na(cell))[1]} of the data is not among those that the weights were made for.",
+        "Row {which(is.na(cell))[1]} is not among those that the weights were made for.",
         i = "Make the weights from the data as they are now."
       )
     )

@@ -5,37 +5,39 @@
 #'
 #' Without weights they give what [glm()] with `sandwich::sandwich()`, and `geepack::geeglm()`, do.
 #'
-#' With weights, `weighted_gee()` solves `sum D' V^-1 W (y - mu) = 0`, where `D` and `V` are of all the
-#' planned visits, and `W` weights the residuals and is zero at missed ones. That is unbiased whatever the
-#' working correlation, and passing the weights to geepack is not. Unless that correlation is independence, or
-#' the weights are per subject, the predictors must then be known at missed visits, as
-#' [dropout_weights()] describes. The correlation is estimated from the observed residuals, unweighted.
+#' With weights, `weighted_gee()` solves `sum D' V^-1 W (y - mu) = 0`, where `D` and `V` are of all
+#' the planned visits, and `W` weights the residuals and is zero at missed ones. That is unbiased
+#' whatever the working correlation, and passing the weights to geepack is not. Unless that
+#' correlation is independence, or the weights are per subject, the predictors must then be known at
+#' missed visits, as [dropout_weights()] describes. The correlation is estimated from the observed
+#' residuals, unweighted.
 #'
-#' The variance allows for the weights having been estimated, by stacking their model's equations with these.
-#' Treating them as fixed is usually conservative. Like any sandwich it needs many subjects, and more where a
-#' few weights are large. Tests and intervals use the normal distribution.
+#' The variance allows for the weights having been estimated, by stacking their model's equations
+#' with these. Treating them as fixed is usually conservative. Like any sandwich it needs many
+#' subjects, and more where a few weights are large. Tests and intervals use the normal
+#' distribution.
 #'
 #' @param formula A model formula, as for [glm()].
 #' @param data A data frame. Within [with()][with.lacuna_mids], leave it out.
-#' @param weights A result of [response_weights()] or [dropout_weights()]; or fixed weights, as a column or
-#'   a vector, which may be `NA` where the outcome is; or nothing. Response weights are matched to rows by their
-#'   row names, and dropout weights by subject and time, so `data` may be a subset.
+#' @param weights A result of [response_weights()] or [dropout_weights()]; or fixed weights, as a
+#'   column or a vector, which may be `NA` where the outcome is; or nothing. Response weights are
+#'   matched to rows by their row names, and dropout weights by subject and time, so `data` may be a
+#'   subset.
 #' @inheritParams pool_glm
 #' @inheritParams response_weights
-#' @param time The column of the planned visit. Without weights and for the first two correlations, it can
-#'   be left out.
-#' @param corstr The working correlation: `"independence"`, `"exchangeable"`, `"ar1"` in the order of visits, or
-#'   `"unstructured"`.
+#' @param time The column of the planned visit. Without weights and for the first two correlations,
+#'   it can be left out.
+#' @param corstr The working correlation: `"independence"`, `"exchangeable"`, `"ar1"` in the order
+#'   of visits, or `"unstructured"`.
 #' @param fixed_weights Ignore that the weights were estimated.
-#' @returns A fit with methods for [coef()], [vcov()], [confint()], [nobs()], [summary()], [tidy()] and
-#'   [predict()], which takes `newdata`, `type` and `se.fit` as for [glm()]. It holds the `correlation` and the
-#'   `dispersion`, and can be pooled.
+#' @returns A fit with methods for [coef()], [vcov()], [confint()], [nobs()], [summary()], [tidy()]
+#'   and [predict()], which takes `newdata`, `type` and `se.fit` as for [glm()]. It holds the
+#'   `correlation` and the `dispersion`, and can be pooled.
 #' @examples
 #' chicks <- as.data.frame(ChickWeight)
 #' w <- dropout_weights(chicks, weight ~ Time + previous(weight), id = Chick, time = Time)
-#' fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr = "ar1")
-#' fit
-#' predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
+#' fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr =
+#' "ar1") fit predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
 #' @export
 weighted_glm <- function(
   formula,
@@ -166,8 +168,8 @@ observed_rows <- function(frame, rows) {
   used
 }
 
-# A design has a model `frame`, and for its rows the `subjects`, the `visits`, and the data's `rows`, which
-# are `NA` where the outcome does not count.
+# A design has a model `frame`, and for its rows the `subjects`, the `visits`, and the data's
+# `rows`, which are `NA` where the outcome does not count.
 attended_design <- function(formula, data, grid, rows) {
   frame <- open_frame(formula, data)
   used <- observed_rows(frame, rows)

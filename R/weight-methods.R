@@ -1,8 +1,9 @@
 # What both kinds of weights share.
 #
-# A weight belongs to a cell: a row, or a subject's visit. `estimated` holds what a sandwich needs: each
-# cell's `weight`, its `unit` of sampling, and the `gradient` of its log weight in the model's
-# parameters; and each unit's `influence` on those. With a `class`, a row has one parameter, its class's.
+# A weight belongs to a cell: a row, or a subject's visit. `estimated` holds what a sandwich needs:
+# each cell's `weight`, its `unit` of sampling, and the `gradient` of its log weight in the model's
+# parameters; and each unit's `influence` on those. With a `class`, a row has one parameter, its
+# class's.
 new_weights <- function(factors, chance, trim, design, estimated, cells) {
   cap <- weight_cap(trim, factors[factors > 0])
   trimmed <- factors > cap

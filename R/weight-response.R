@@ -4,19 +4,21 @@
 #' a value is observed depends on the predictors alone.
 #'
 #' `response_weights()` gives each responding row one over its chance of responding, from a logistic
-#' regression or from the response rate in its weighting class. Both are estimated without the design
-#' weights, so put what sets those among the predictors.
+#' regression or from the response rate in its weighting class. Both are estimated without the
+#' design weights, so put what sets those among the predictors.
 #'
 #' `dropout_weights()` is for long data, with a row for a subject at a visit. A missed visit is a
 #' missing outcome or an absent row, and the planned visits are all values of `time`. One logistic
-#' regression gives the chance of staying at each visit after the first, among those who were at the one
-#' before. An observation's weight is one over the product of those chances so far. A subject's is one
-#' over the chance of their whole pattern, including the visit at which they left (Fitzmaurice,
-#' Molenberghs and Lipsitz 1995); it is less efficient. Subjects with no outcome at all take no part.
+#' regression gives the chance of staying at each visit after the first, among those who were at the
+#' one before. An observation's weight is one over the product of those chances so far. A subject's
+#' is one over the chance of their whole pattern, including the visit at which they left
+#' (Fitzmaurice, Molenberghs and Lipsitz 1995); it is less efficient. Subjects with no outcome at
+#' all take no part.
 #'
 #' In its formula, `previous(x, lag = 1)` is a column's value at an earlier visit; before the first,
 #' that is zero, or the first level. A column that is constant within subjects, or within visits, is
-#' taken to be known at a missed visit. Any other must have a value there, or be used through `previous()`.
+#' taken to be known at a missed visit. Any other must have a value there, or be used through
+#' `previous()`.
 #'
 #' @section Intermittent gaps:
 #' The model has nobody come back after a missed visit, so that is an error. There are two remedies.
@@ -25,8 +27,8 @@
 #' [with()][with.lacuna_mids].
 #'
 #' @param data A data frame.
-#' @param formula What is to be observed on the left, and complete predictors of that on the right. For
-#'   `response_weights()`, the left can be a column; several, picked as
+#' @param formula What is to be observed on the left, and complete predictors of that on the right.
+#'   For `response_weights()`, the left can be a column; several, picked as
 #'   [tidyselect][tidyselect::language] does, which must then all be observed; `.` for complete
 #'   records; or a condition, as in `I(responded == 1)`.
 #' @param ... Must be empty.
@@ -34,23 +36,23 @@
 #' @param design Design weights to multiply by: a column, or a vector.
 #' @param stabilise Multiply by the same chances without predictors, or for dropout, given the visit
 #'   alone. The weights are then near one.
-#' @param trim A cap on the weights, before the design's: below 1 a quantile, as in `0.99`, and otherwise
-#'   the largest weight. It trades bias for precision.
+#' @param trim A cap on the weights, before the design's: below 1 a quantile, as in `0.99`, and
+#'   otherwise the largest weight. It trades bias for precision.
 #' @param id,time The columns of the subject and of the planned visit.
 #' @param per `"observation"` or `"subject"`.
 #' @param intermittent `"error"` or `"cut"`.
-#' @returns A list of class `lacuna_weights`. Its `weights`, which [weights()] and [as.double()] give too,
-#'   are for the rows of `data`, and zero where the outcome is missing. It has each row's `probability`, and
-#'   the logistic `model` as a table. [summary()] gives the effective sample size, the largest weights,
-#'   and each predictor's balance: how far respondents differ from all rows, in SDs, before and after
-#'   weighting. For dropout, that compares those who stay at a visit with all who were at the one before.
-#'   [plot()][plots] shows the weights or the balance.
-#' @references Robins JM, Rotnitzky A, Zhao LP (1995). Analysis of semiparametric regression models for
-#'   repeated outcomes in the presence of missing data. *Journal of the American Statistical Association*
-#'   90, 106-121.
+#' @returns A list of class `lacuna_weights`. Its `weights`, which [weights()] and [as.double()]
+#'   give too, are for the rows of `data`, and zero where the outcome is missing. It has each row's
+#'   `probability`, and the logistic `model` as a table. [summary()] gives the effective sample
+#'   size, the largest weights, and each predictor's balance: how far respondents differ from all
+#'   rows, in SDs, before and after weighting. For dropout, that compares those who stay at a visit
+#'   with all who were at the one before. [plot()][plots] shows the weights or the balance.
+#' @references Robins JM, Rotnitzky A, Zhao LP (1995). Analysis of semiparametric regression models
+#'   for repeated outcomes in the presence of missing data. *Journal of the American Statistical
+#'   Association* 90, 106-121.
 #'
-#'   Fitzmaurice GM, Molenberghs G, Lipsitz SR (1995). Regression models for longitudinal binary responses
-#'   with informative drop-outs. *Journal of the Royal Statistical Society B* 57, 691-704.
+#'   Fitzmaurice GM, Molenberghs G, Lipsitz SR (1995). Regression models for longitudinal binary
+#'   responses with informative drop-outs. *Journal of the Royal Statistical Society B* 57, 691-704.
 #' @examples
 #' w <- response_weights(airquality, Ozone ~ Temp + factor(Month))
 #' w

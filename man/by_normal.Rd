@@ -115,7 +115,8 @@ Zero gives maximum likelihood.}
 \item{delta}{A departure from missing at random: a number, or an expression of other columns. See
 \link{rules}.}
 
-\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that multiplies them.}
+\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that
+multiplies them.}
 
 \item{ordered}{Whether the categories are in order. By default only an
 ordered factor's are.}
@@ -123,8 +124,8 @@ ordered factor's are.}
 \item{augment}{Guard against perfect prediction with the added rows of White,
 Daniel and Royston (2010), in place of the prior.}
 
-\item{delta_level}{The categories whose log odds \code{delta} shifts; by default all but the first. It is
-not for an ordered logit, which shifts towards the higher ones.}
+\item{delta_level}{The categories whose log odds \code{delta} shifts; by default all but the first. It
+is not for an ordered logit, which shifts towards the higher ones.}
 
 \item{family}{\code{"negbin"}, which estimates the dispersion, or \code{"poisson"}. Where
 counts vary less than Poisson ones, the first draws binomial counts.}

@@ -84,7 +84,8 @@ Zero gives maximum likelihood.}
 \item{delta}{A departure from missing at random: a number, or an expression of other columns. See
 \link{rules}.}
 
-\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that multiplies them.}
+\item{delta_as}{Whether \code{delta} is a \code{"shift"} of the drawn values, or a \code{"scale"} that
+multiplies them.}
 
 \item{together}{Whether the columns on the left come from one donor, who must
 have them all. A row that has some of them is matched on those too.}

@@ -24,18 +24,20 @@ by_reference(
 
 \item{reference}{Its reference value, such as \code{"placebo"}.}
 
-\item{assumption}{One of those below, or an expression of the columns that gives one for each patient.}
+\item{assumption}{One of those below, or an expression of the columns that gives one for each
+patient.}
 
 \item{id, time}{For long data, the columns of the patient and of the planned visit.}
 
-\item{delta}{Added to every imputed value: a number or an expression of the columns, as in \link{rules}.}
+\item{delta}{Added to every imputed value: a number or an expression of the columns, as in
+\link{rules}.}
 }
 \value{
 A rule, for \code{\link[=impute]{impute()}}.
 }
 \description{
-Imputes a continuous outcome after patients leave a trial, under an assumption about what their means
-would then have been (Carpenter, Roger and Kenward 2013).
+Imputes a continuous outcome after patients leave a trial, under an assumption about what their
+means would then have been (Carpenter, Roger and Kenward 2013).
 }
 \details{
 \tabular{ll}{
@@ -44,30 +46,30 @@ would then have been (Carpenter, Roger and Kenward 2013).
    \code{"jump"} \tab that of the reference arm: jump to reference. \cr
    \code{"copy_reference"} \tab that of the reference arm, as it is taken to have been before too. \cr
    \code{"copy_increments"} \tab their own at that visit, changing as the reference arm's does. \cr
-   \code{"last_mean"} \tab their own at that visit, carried forward. This holds for the reference arm too. \cr
+   \code{"last_mean"} \tab their own at that visit, carried forward, in the reference arm too. \cr
 }
 
 
-\code{"j2r"}, \code{"cr"}, \code{"cir"} and \code{"lmcf"} mean the last four. Gaps before the last observed visit are missing
-at random. With one seed, all assumptions share their random numbers.
+\code{"j2r"}, \code{"cr"}, \code{"cir"} and \code{"lmcf"} mean the last four. Gaps before the last observed visit are
+missing at random. With one seed, all assumptions share their random numbers.
 
-The model is normal with one unstructured covariance for all arms, and is fitted to all observed values by
-data augmentation under Jeffreys' prior. After a burn-in of 600 steps, each imputation takes as many as
-leave an autocorrelation of 0.01. Rubin's rules give intervals that are wider than the repeated-sampling
-variance needs, but for \code{"mar"}. That is by design: they keep the share of information that is lost
-(Cro, Carpenter and Kenward 2019).
+The model is normal with one unstructured covariance for all arms, and is fitted to all observed
+values by data augmentation under Jeffreys' prior. After a burn-in of 600 steps, each imputation
+takes as many as leave an autocorrelation of 0.01. Rubin's rules give intervals that are wider
+than the repeated-sampling variance needs, but for \code{"mar"}. That is by design: they keep the
+share of information that is lost (Cro, Carpenter and Kenward 2019).
 }
 \section{Long and wide data}{
 
 For long data, give \code{id} and \code{time}, and write the model for all visits, as in
-\code{change ~ sex + baseline * visit + arm * visit}. The planned visits are all values of \code{time}. A missed one
-may be an absent row; it is then added at the end, with the columns that are constant within patients or
-within visits. Columns without a rule are left as they are.
+\code{change ~ sex + baseline * visit + arm * visit}. The planned visits are all values of \code{time}. A
+missed one may be an absent row; it is then added at the end, with the columns that are constant
+within patients or within visits. Columns without a rule are left as they are.
 
-For wide data, put the visits' columns on the left in their order, as in \code{c(y1, y2, y3) ~ baseline + arm}.
-Each visit has its own coefficients.
+For wide data, put the visits' columns on the left in their order, as in \code{c(y1, y2, y3) ~ baseline + arm}. Each visit has its own coefficients.
 
-The predictors must be complete. \code{groups}, \code{weights}, \code{\link[=impute_new]{impute_new()}} and redrawing observed cells are refused.
+The predictors must be complete. \code{groups}, \code{weights}, \code{\link[=impute_new]{impute_new()}} and redrawing observed cells
+are refused.
 }
 
 \examples{
@@ -80,11 +82,11 @@ imp <- impute(chicks, rule, seed = 1)
 pool_glm(imp, weight ~ Diet, subset = Time == 21)
 }
 \references{
-Carpenter JR, Roger JH, Kenward MG (2013). Analysis of longitudinal trials with protocol
-deviation. \emph{Journal of Biopharmaceutical Statistics} 23, 1352-1371.
+Carpenter JR, Roger JH, Kenward MG (2013). Analysis of longitudinal trials with
+protocol deviation. \emph{Journal of Biopharmaceutical Statistics} 23, 1352-1371.
 
-Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis. \emph{Journal of the Royal
-Statistical Society A} 182, 623-645.
+Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis. \emph{Journal of
+the Royal Statistical Society A} 182, 623-645.
 }
 \seealso{
 \code{\link[=tipping_point]{tipping_point()}}

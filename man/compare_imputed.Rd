@@ -17,9 +17,10 @@ were imputed.}
 \value{
 A data frame with a row for each \code{column}, each \code{fifth} of the propensity if that is
 given, each \code{level} of a categorical column, and each kind of \code{values}. It has their number \code{n}
-in one imputation; and a level's \code{share}, or the \code{mean}, \code{sd}, \code{min}, \code{q1}, \code{median}, \code{q3} and \code{max} over
-all imputations. The completed values' quartiles take each gap from one imputation, in turn.
-\link[=plots]{plot()} gives densities, cumulative distributions, box plots, bars and scatter plots.
+in one imputation; and a level's \code{share}, or the \code{mean}, \code{sd}, \code{min}, \code{q1}, \code{median}, \code{q3} and
+\code{max} over all imputations. The completed values' quartiles take each gap from one imputation,
+in turn. \link[=plots]{plot()} gives densities, cumulative distributions, box plots, bars and scatter
+plots.
 }
 \description{
 Summarises each column's observed, imputed and completed values. They need not agree: if data
@@ -33,8 +34,8 @@ logistic regression on the other columns. Each group has a fifth of the gaps.
 }
 
 Differences that remain point to a poor imputation model. Both regressions use the mean of up to
-five imputations of each other column, have a slight ridge, and are fitted to at most 5,000 observed
-and 5,000 imputed rows, which are then the rows compared.
+five imputations of each other column, have a slight ridge, and are fitted to at most 5,000
+observed and 5,000 imputed rows, which are then the rows compared.
 }
 \examples{
 imp <- impute(airquality, seed = 1)

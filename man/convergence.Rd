@@ -36,9 +36,9 @@ start: \code{r^iterations < 0.1}. A trend raises \code{r}, and so do chains that
 asks for 0.03. Variation under 15\% of the completed data's sampling variance is ignored,
 unless the chains drift by a tenth of a standard error.
 \item For a correlation, the chains are as long as the pattern of gaps demands. If two columns are
-observed in \code{a} and \code{b} rows, and together in \code{s}, an iteration keeps \code{(1 - s/a)(1 - s/b)} of any
-error in their association. That must have fallen to \code{0.2 / sqrt(s)}. Pairs with under five shared
-rows are not judged, as the data say next to nothing of them.
+observed in \code{a} and \code{b} rows, and together in \code{s}, an iteration keeps \code{(1 - s/a)(1 - s/b)} of
+any error in their association. That must have fallen to \code{0.2 / sqrt(s)}. Pairs with under five
+shared rows are not judged, as the data say next to nothing of them.
 }
 
 A joint normal model is judged by its worst linear function, over each imputation's steps.

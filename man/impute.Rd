@@ -67,9 +67,9 @@ column is a predictor.}
 imputation model at every iteration, as the table \code{models} in the result.
 This takes longer, and leaves the imputations as they are.}
 
-\item{indicators}{Add to each model whether each other imputed column is missing, where that varies
-among its observed rows. This is for analyses with a \code{delta}; see \link{rules}. Without one it is a
-departure from missing at random too.}
+\item{indicators}{Add to each model whether each other imputed column is missing, where that
+varies among its observed rows. This is for analyses with a \code{delta}; see \link{rules}. Without one
+it is a departure from missing at random too.}
 }
 \value{
 An object of class \code{lacuna_mids}, which is also a \code{mids} object for

@@ -9,7 +9,8 @@ impute_intermittent(data, formula, id, time, ...)
 \arguments{
 \item{data}{A data frame.}
 
-\item{formula}{The outcome on the left, and columns that are constant within subjects on the right.}
+\item{formula}{The outcome on the left, and columns that are constant within subjects on the
+right.}
 
 \item{id, time}{The columns of the subject and of the planned visit.}
 
@@ -19,10 +20,11 @@ impute_intermittent(data, formula, id, time, ...)
 Imputations of the long data, for \link[=with.lacuna_mids]{with()}.
 }
 \description{
-Fills only the missed visits after which a subject came back, so that what remains is dropout, for
-\code{\link[=dropout_weights]{dropout_weights()}}. It imputes the outcome at every visit as a column of its own, by the defaults of
-\code{\link[=impute]{impute()}}, from the other visits and the predictors. Rows are added, at the end, for absent visits
-that it fills. They get the columns that are constant within subjects or within visits.
+Fills only the missed visits after which a subject came back, so that what remains is dropout,
+for \code{\link[=dropout_weights]{dropout_weights()}}. It imputes the outcome at every visit as a column of its own, by the
+defaults of \code{\link[=impute]{impute()}}, from the other visits and the predictors. Rows are added, at the end, for
+absent visits that it fills. They get the columns that are constant within subjects or within
+visits.
 }
 \examples{
 chicks <- as.data.frame(ChickWeight)[-c(3, 40), ]

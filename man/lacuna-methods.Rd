@@ -115,24 +115,25 @@ logarithms of the amounts.
 
 \section{The joint normal model}{
 
-\code{\link[=by_joint_normal]{by_joint_normal()}} alternates two draws: each row's gaps given its other cells, and then an inverse
-Wishart covariance and normal coefficients given the completed rows. Rows with nothing observed are
-imputed, but left out of the second. Sampling weights enter its sums.
+\code{\link[=by_joint_normal]{by_joint_normal()}} alternates two draws: each row's gaps given its other cells, and then an
+inverse Wishart covariance and normal coefficients given the completed rows. Rows with nothing
+observed are imputed, but left out of the second. Sampling weights enter its sums.
 
-Its ridge of \code{r} rows adds \code{r} times each column's variance to the sums of squares, the predictors'
-too. Collinear columns that many rows bear out get a ridge of 1e-8 of the rows, so that imputations keep
-to the relation. Other troubles get one row. Where the rarest column has under three observed values for each
-column of the model, the default ridge grows, up to as many rows as there are columns. The prior is then
-proper, and expects the other columns to explain half of each.
+Its ridge of \code{r} rows adds \code{r} times each column's variance to the sums of squares, the
+predictors' too. Collinear columns that many rows bear out get a ridge of 1e-8 of the rows, so
+that imputations keep to the relation. Other troubles get one row. Where the rarest column has
+under three observed values for each column of the model, the default ridge grows, up to as many
+rows as there are columns. The prior is then proper, and expects the other columns to explain
+half of each.
 
-Latent variables follow Goldstein and others (2009). Each is rescaled to a residual variance of one after
-every step, and always has a ridge of one row. An ordered column's cut points move by Metropolis steps. A
-nominal column's variables are correlated 0.5, as differences among independent utilities are. Other columns
-relate to the latent variable and not to the category, so a category that shifts a number by well over an SD
-is better left to \code{\link[=by_logit]{by_logit()}}.
+Latent variables follow Goldstein and others (2009). Each is rescaled to a residual variance of
+one after every step, and always has a ridge of one row. An ordered column's cut points move by
+Metropolis steps. A nominal column's variables are correlated 0.5, as differences among
+independent utilities are. Other columns relate to the latent variable and not to the category,
+so a category that shifts a number by well over an SD is better left to \code{\link[=by_logit]{by_logit()}}.
 
-Bounds that depend on nothing imputed truncate a row's joint draw: by rejection, and after 20 tries by 20
-rounds of Gibbs sampling. Other bounds truncate one column after another.
+Bounds that depend on nothing imputed truncate a row's joint draw: by rejection, and after 20
+tries by 20 rounds of Gibbs sampling. Other bounds truncate one column after another.
 }
 
 \section{The hot deck, trees and forests}{

@@ -20,8 +20,8 @@ all that have gaps.}
 \value{
 \code{missing_predictors()} gives a data frame with a row for each \code{column} and
 \code{predictor}, the strongest first: its correlation with the observed \code{values} and with the
-\code{missingness}, the p-values \code{p.values} and \code{p.missingness}, the share of the gaps in which it is
-observed and so \code{usable}, and whether it is \code{useful}: related to the values, and usable in a
+\code{missingness}, the p-values \code{p.values} and \code{p.missingness}, the share of the gaps in which it
+is observed and so \code{usable}, and whether it is \code{useful}: related to the values, and usable in a
 tenth of the gaps. \code{little_test()} gives an \code{htest}.
 }
 \description{

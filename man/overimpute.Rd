@@ -23,10 +23,10 @@ cores available, and at most two under \verb{R CMD check}.}
 }
 \value{
 A data frame with a row for each \code{column}: the \code{cells} hidden; the share of them within
-their intervals, \code{cover50}, \code{cover80} and \code{cover95}; for numbers the \code{bias} and \code{rmse} of their mean
-imputation, and for categories the share of imputations that were \code{correct}. The attribute
-\code{cells} has each one's \code{row}, \code{observed} value, mean \code{estimate}, 90\% interval, and \code{rank} as a share.
-\link[=plots]{plot()} shows the calibration, or the intervals.
+their intervals, \code{cover50}, \code{cover80} and \code{cover95}; for numbers the \code{bias} and \code{rmse} of their
+mean imputation, and for categories the share of imputations that were \code{correct}. The attribute
+\code{cells} has each one's \code{row}, \code{observed} value, mean \code{estimate}, 90\% interval, and \code{rank} as a
+share. \link[=plots]{plot()} shows the calibration, or the intervals.
 }
 \description{
 Tests the imputation models on values that are known. A random share of each column's observed

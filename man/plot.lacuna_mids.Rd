@@ -29,8 +29,8 @@ A ggplot.
 }
 \description{
 Traces of every chain: each column's imputed mean and SD by iteration, the slowest columns
-first. Chains that have mixed are level and interwoven. For a joint normal model it shows the worst
-linear function, and any parameters that were kept, by step.
+first. Chains that have mixed are level and interwoven. For a joint normal model it shows the
+worst linear function, and any parameters that were kept, by step.
 }
 \details{
 On the result of \code{\link[=convergence]{convergence()}}, it shows each statistic's R-hat and autocorrelation.

@@ -31,8 +31,8 @@ response_weights(
 \arguments{
 \item{data}{A data frame.}
 
-\item{formula}{What is to be observed on the left, and complete predictors of that on the right. For
-\code{response_weights()}, the left can be a column; several, picked as
+\item{formula}{What is to be observed on the left, and complete predictors of that on the right.
+For \code{response_weights()}, the left can be a column; several, picked as
 \link[tidyselect:language]{tidyselect} does, which must then all be observed; \code{.} for complete
 records; or a condition, as in \code{I(responded == 1)}.}
 
@@ -49,18 +49,18 @@ records; or a condition, as in \code{I(responded == 1)}.}
 \item{stabilise}{Multiply by the same chances without predictors, or for dropout, given the visit
 alone. The weights are then near one.}
 
-\item{trim}{A cap on the weights, before the design's: below 1 a quantile, as in \code{0.99}, and otherwise
-the largest weight. It trades bias for precision.}
+\item{trim}{A cap on the weights, before the design's: below 1 a quantile, as in \code{0.99}, and
+otherwise the largest weight. It trades bias for precision.}
 
 \item{method}{\code{"logistic"}, or \code{"classes"} for every combination of the predictors' values.}
 }
 \value{
-A list of class \code{lacuna_weights}. Its \code{weights}, which \code{\link[=weights]{weights()}} and \code{\link[=as.double]{as.double()}} give too,
-are for the rows of \code{data}, and zero where the outcome is missing. It has each row's \code{probability}, and
-the logistic \code{model} as a table. \code{\link[=summary]{summary()}} gives the effective sample size, the largest weights,
-and each predictor's balance: how far respondents differ from all rows, in SDs, before and after
-weighting. For dropout, that compares those who stay at a visit with all who were at the one before.
-\link[=plots]{plot()} shows the weights or the balance.
+A list of class \code{lacuna_weights}. Its \code{weights}, which \code{\link[=weights]{weights()}} and \code{\link[=as.double]{as.double()}}
+give too, are for the rows of \code{data}, and zero where the outcome is missing. It has each row's
+\code{probability}, and the logistic \code{model} as a table. \code{\link[=summary]{summary()}} gives the effective sample
+size, the largest weights, and each predictor's balance: how far respondents differ from all
+rows, in SDs, before and after weighting. For dropout, that compares those who stay at a visit
+with all who were at the one before. \link[=plots]{plot()} shows the weights or the balance.
 }
 \description{
 Inverse probability weights, for \code{\link[=weighted_glm]{weighted_glm()}} and \code{\link[=weighted_gee]{weighted_gee()}}. They assume that whether
@@ -68,19 +68,21 @@ a value is observed depends on the predictors alone.
 }
 \details{
 \code{response_weights()} gives each responding row one over its chance of responding, from a logistic
-regression or from the response rate in its weighting class. Both are estimated without the design
-weights, so put what sets those among the predictors.
+regression or from the response rate in its weighting class. Both are estimated without the
+design weights, so put what sets those among the predictors.
 
 \code{dropout_weights()} is for long data, with a row for a subject at a visit. A missed visit is a
 missing outcome or an absent row, and the planned visits are all values of \code{time}. One logistic
-regression gives the chance of staying at each visit after the first, among those who were at the one
-before. An observation's weight is one over the product of those chances so far. A subject's is one
-over the chance of their whole pattern, including the visit at which they left (Fitzmaurice,
-Molenberghs and Lipsitz 1995); it is less efficient. Subjects with no outcome at all take no part.
+regression gives the chance of staying at each visit after the first, among those who were at the
+one before. An observation's weight is one over the product of those chances so far. A subject's
+is one over the chance of their whole pattern, including the visit at which they left
+(Fitzmaurice, Molenberghs and Lipsitz 1995); it is less efficient. Subjects with no outcome at
+all take no part.
 
 In its formula, \code{previous(x, lag = 1)} is a column's value at an earlier visit; before the first,
 that is zero, or the first level. A column that is constant within subjects, or within visits, is
-taken to be known at a missed visit. Any other must have a value there, or be used through \code{previous()}.
+taken to be known at a missed visit. Any other must have a value there, or be used through
+\code{previous()}.
 }
 \section{Intermittent gaps}{
 
@@ -96,10 +98,10 @@ w
 weighted_glm(Ozone ~ Wind, airquality, weights = w)
 }
 \references{
-Robins JM, Rotnitzky A, Zhao LP (1995). Analysis of semiparametric regression models for
-repeated outcomes in the presence of missing data. \emph{Journal of the American Statistical Association}
-90, 106-121.
+Robins JM, Rotnitzky A, Zhao LP (1995). Analysis of semiparametric regression models
+for repeated outcomes in the presence of missing data. \emph{Journal of the American Statistical
+Association} 90, 106-121.
 
-Fitzmaurice GM, Molenberghs G, Lipsitz SR (1995). Regression models for longitudinal binary responses
-with informative drop-outs. \emph{Journal of the Royal Statistical Society B} 57, 691-704.
+Fitzmaurice GM, Molenberghs G, Lipsitz SR (1995). Regression models for longitudinal binary
+responses with informative drop-outs. \emph{Journal of the Royal Statistical Society B} 57, 691-704.
 }

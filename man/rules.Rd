@@ -80,24 +80,26 @@ row's observed value does. Observed values are never changed.
 
 \section{Missing not at random}{
 
-\code{delta} says how the missing values differ from observed ones with the same predictors. It is a number,
-or an expression of other columns, imputed ones included, as in \code{delta = -2 * (arm == "drug")}.\tabular{ll}{
+\code{delta} says how the missing values differ from observed ones with the same predictors. It is a
+number, or an expression of other columns, imputed ones included, as in \code{delta = -2 * (arm == "drug")}.\tabular{ll}{
    Method \tab \code{delta} is \cr
-   \code{\link[=by_pmm]{by_pmm()}}, \code{\link[=by_normal]{by_normal()}}, \code{\link[=by_interval]{by_interval()}}, \code{\link[=by_reference]{by_reference()}} \tab added to the draw, or multiplies it \cr
+   \code{\link[=by_pmm]{by_pmm()}}, \code{\link[=by_normal]{by_normal()}}, \code{\link[=by_interval]{by_interval()}} \tab added to the draw, or multiplies it \cr
+   \code{\link[=by_reference]{by_reference()}} \tab added to the draw \cr
    \code{\link[=by_logit]{by_logit()}} \tab added to the log odds \cr
    \code{\link[=by_count]{by_count()}} \tab added to the log rate \cr
    \code{\link[=by_two_part]{by_two_part()}} \tab added to the log of the amount \cr
 }
 
 
-A matched value may thus leave the observed range, and an integer column becomes a double one. Bounds
-hold for the final value. With a \code{transform}, the shift is on that scale. A \code{delta} of 0 changes nothing.
+A matched value may thus leave the observed range, and an integer column becomes a double one.
+Bounds hold for the final value. With a \code{transform}, the shift is on that scale. A \code{delta} of 0
+changes nothing.
 
-The shifted values go on to predict other columns, so the whole difference between a column's imputed and
-observed values is not \code{delta}. The result's table \code{deltas} has that \code{marginal} difference, on the same
-scale, beside the mean \code{delta} over the gaps. Where several columns have one, \code{impute(indicators = TRUE)} adds
-the other columns' missingness to each model: NARFCS (Tompsett and others 2018). \code{\link[=tipping_point]{tipping_point()}} runs a
-range of deltas.
+The shifted values go on to predict other columns, so the whole difference between a column's
+imputed and observed values is not \code{delta}. The result's table \code{deltas} has that \code{marginal}
+difference, on the same scale, beside the mean \code{delta} over the gaps. Where several columns have
+one, \code{impute(indicators = TRUE)} adds the other columns' missingness to each model: NARFCS
+(Tompsett and others 2018). \code{\link[=tipping_point]{tipping_point()}} runs a range of deltas.
 }
 
 \examples{

@@ -24,7 +24,8 @@ tipping_point(
 
 \item{analysis}{A formula, for \code{\link[=pool_glm]{pool_glm()}}; or an expression, as for \link[=with.lacuna_mids]{with()}.}
 
-\item{...}{\link[=rules]{Rules} whose \code{delta} uses the names in \code{grid}, and other arguments for \code{\link[=impute]{impute()}}.}
+\item{...}{\link[=rules]{Rules} whose \code{delta} uses the names in \code{grid}, and other arguments for
+\code{\link[=impute]{impute()}}.}
 
 \item{grid}{One or two named vectors of values, as in \code{list(d = -5:0)}.}
 
@@ -46,21 +47,22 @@ drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works too.}
 cores available, and at most two under \verb{R CMD check}.}
 }
 \value{
-A data frame with a row for each point: its deltas, the pooled result in broom's columns, whether it
-is \code{significant}, and the marginal difference of each shifted column, as in \link{rules}. Its attribute \code{tipping}
-holds the values of the first delta at which the conclusion changes, for each value of any second,
-interpolated between points. \link[=plots]{plot()} gives a line with its interval, or a heat map.
+A data frame with a row for each point: its deltas, the pooled result in broom's
+columns, whether it is \code{significant}, and the marginal difference of each shifted column, as in
+\link{rules}. Its attribute \code{tipping} holds the values of the first delta at which the conclusion
+changes, for each value of any second, interpolated between points. \link[=plots]{plot()} gives a
+line with its interval, or a heat map.
 }
 \description{
-Repeats an imputation and its analysis over a grid of one or two deltas. Every point has the same random
-numbers and the same number of iterations, that of the point nearest zero, so that results differ by the
-deltas and not by chance. Matching and count draws still add a little noise where a shifted column predicts
-others.
+Repeats an imputation and its analysis over a grid of one or two deltas. Every point has the same
+random numbers and the same number of iterations, that of the point nearest zero, so that results
+differ by the deltas and not by chance. Matching and count draws still add a little noise where a
+shifted column predicts others.
 }
 \details{
-Where each imputation's estimate and variance are quadratic in the deltas, as when a linear model's outcome
-is shifted, four runs give a whole line, and seven a plane. That is checked at one of those points, to five
-digits of the standard error. Otherwise every point is run.
+Where each imputation's estimate and variance are quadratic in the deltas, as when a linear
+model's outcome is shifted, four runs give a whole line, and seven a plane. That is checked at
+one of those points, to five digits of the standard error. Otherwise every point is run.
 }
 \examples{
 tipped <- tipping_point(

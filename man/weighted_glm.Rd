@@ -31,9 +31,10 @@ weighted_gee(
 
 \item{data}{A data frame. Within \link[=with.lacuna_mids]{with()}, leave it out.}
 
-\item{weights}{A result of \code{\link[=response_weights]{response_weights()}} or \code{\link[=dropout_weights]{dropout_weights()}}; or fixed weights, as a column or
-a vector, which may be \code{NA} where the outcome is; or nothing. Response weights are matched to rows by their
-row names, and dropout weights by subject and time, so \code{data} may be a subset.}
+\item{weights}{A result of \code{\link[=response_weights]{response_weights()}} or \code{\link[=dropout_weights]{dropout_weights()}}; or fixed weights, as a
+column or a vector, which may be \code{NA} where the outcome is; or nothing. Response weights are
+matched to rows by their row names, and dropout weights by subject and time, so \code{data} may be a
+subset.}
 
 \item{family}{\code{gaussian}, \code{binomial}, \code{poisson}, \code{quasibinomial} or \code{quasipoisson}, each
 with its usual link.}
@@ -42,16 +43,16 @@ with its usual link.}
 
 \item{fixed_weights}{Ignore that the weights were estimated.}
 
-\item{time}{The column of the planned visit. Without weights and for the first two correlations, it can
-be left out.}
+\item{time}{The column of the planned visit. Without weights and for the first two correlations,
+it can be left out.}
 
-\item{corstr}{The working correlation: \code{"independence"}, \code{"exchangeable"}, \code{"ar1"} in the order of visits, or
-\code{"unstructured"}.}
+\item{corstr}{The working correlation: \code{"independence"}, \code{"exchangeable"}, \code{"ar1"} in the order
+of visits, or \code{"unstructured"}.}
 }
 \value{
-A fit with methods for \code{\link[=coef]{coef()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=nobs]{nobs()}}, \code{\link[=summary]{summary()}}, \code{\link[=tidy]{tidy()}} and
-\code{\link[=predict]{predict()}}, which takes \code{newdata}, \code{type} and \code{se.fit} as for \code{\link[=glm]{glm()}}. It holds the \code{correlation} and the
-\code{dispersion}, and can be pooled.
+A fit with methods for \code{\link[=coef]{coef()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=nobs]{nobs()}}, \code{\link[=summary]{summary()}}, \code{\link[=tidy]{tidy()}}
+and \code{\link[=predict]{predict()}}, which takes \code{newdata}, \code{type} and \code{se.fit} as for \code{\link[=glm]{glm()}}. It holds the
+\code{correlation} and the \code{dispersion}, and can be pooled.
 }
 \description{
 Linear, logistic and Poisson regression with inverse probability weights and a sandwich variance:
@@ -60,20 +61,21 @@ Linear, logistic and Poisson regression with inverse probability weights and a s
 \details{
 Without weights they give what \code{\link[=glm]{glm()}} with \code{sandwich::sandwich()}, and \code{geepack::geeglm()}, do.
 
-With weights, \code{weighted_gee()} solves \verb{sum D' V^-1 W (y - mu) = 0}, where \code{D} and \code{V} are of all the
-planned visits, and \code{W} weights the residuals and is zero at missed ones. That is unbiased whatever the
-working correlation, and passing the weights to geepack is not. Unless that correlation is independence, or
-the weights are per subject, the predictors must then be known at missed visits, as
-\code{\link[=dropout_weights]{dropout_weights()}} describes. The correlation is estimated from the observed residuals, unweighted.
+With weights, \code{weighted_gee()} solves \verb{sum D' V^-1 W (y - mu) = 0}, where \code{D} and \code{V} are of all
+the planned visits, and \code{W} weights the residuals and is zero at missed ones. That is unbiased
+whatever the working correlation, and passing the weights to geepack is not. Unless that
+correlation is independence, or the weights are per subject, the predictors must then be known at
+missed visits, as \code{\link[=dropout_weights]{dropout_weights()}} describes. The correlation is estimated from the observed
+residuals, unweighted.
 
-The variance allows for the weights having been estimated, by stacking their model's equations with these.
-Treating them as fixed is usually conservative. Like any sandwich it needs many subjects, and more where a
-few weights are large. Tests and intervals use the normal distribution.
+The variance allows for the weights having been estimated, by stacking their model's equations
+with these. Treating them as fixed is usually conservative. Like any sandwich it needs many
+subjects, and more where a few weights are large. Tests and intervals use the normal
+distribution.
 }
 \examples{
 chicks <- as.data.frame(ChickWeight)
 w <- dropout_weights(chicks, weight ~ Time + previous(weight), id = Chick, time = Time)
-fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr = "ar1")
-fit
-predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
+fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr =
+"ar1") fit predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
 }

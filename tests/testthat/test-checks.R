@@ -10,7 +10,7 @@ test_that("a comparison, worked by hand", {
   expect_snapshot(compared)
 })
 
-test_that("a difference that the other columns explain goes away given them, and a bad model's stays", {
+test_that("a difference goes away given the other columns, unless the model is bad", {
   data <- make_missing(
     transform(people(4000), weight = weight + age),
     weight,

@@ -108,7 +108,7 @@ test_that("a trial that cannot be imputed is refused", {
     "argument"
   )
   expect_refusal(impute(data, by_visits(assumption = "worst")), "argument")
-  expect_refusal(impute(transform(data, base = hide(base)), by_visits()), "formula")
+  expect_refusal(impute(transform(data, base = replace(base, 2, NA)), by_visits()), "formula")
   expect_refusal(
     impute(transform(data, y.4 = replace(y.4, arm == "drug", NA)), by_visits()),
     "formula"

@@ -8,3 +8,13 @@ test_that("results that were saved in format 1 open whole", {
   expect_equal(pool_test(saved$pooled, ~region, method = "lrt"), saved$test, tolerance = 1e-6)
   expect_equal(tidy(pool(with(saved$imp, lm(weight ~ age + region)))), saved$table)
 })
+
+test_that("saved joint models, deltas, trials and their traces open whole", {
+  for (saved in readRDS(test_path("fixtures", "format-1-models.rds"))) {
+    expect_identical(complete(saved$imp, "long"), saved$long)
+    expect_equal(convergence(saved$imp), saved$convergence)
+    more <- impute_more(saved$imp, m = 1)
+    expect_identical(complete(more, 2), complete(saved$imp, 2))
+    expect_identical(is.na(complete(more, 3)), is.na(complete(more, 2)))
+  }
+})

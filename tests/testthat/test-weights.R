@@ -117,7 +117,8 @@ test_that("the amenorrhea trial gives the reference figures", {
     round(unname(coef(fit)), 5),
     c(-1.4965, 0.53794, -0.00369, 0.10636, 0.4092, -0.12641)
   )
-  # The reference projects on the scores instead of differentiating, which differs in the third digit.
+  # The reference projects on the scores instead of differentiating, which differs in the third
+  # digit.
   expect_lt(
     max(abs(errors(fit) / c(0.10724, 0.13342, 0.04051, 0.14907, 0.19031, 0.05767) - 1)),
     0.003
@@ -173,6 +174,20 @@ test_that("intermittent gaps are refused by subject, and both remedies work", {
   whole <- gee(data, dropout_weights(data, staying, id, time))
   expect_lt(max(abs(coef(pooled) - coef(whole)) / errors(whole)), 0.4)
   expect_equal(predict(pooled, data.frame(time = 0))$estimate, coef(pooled)[[1]])
+})
+
+test_that("weights can be made within with(), from imputed predictors", {
+  imp <- impute(with_gaps(people()), leave(weight), m = 3, seed = 1)
+  by_hand <- function(done) {
+    weighted_glm(weight ~ region, done, response_weights(done, weight ~ smokes))
+  }
+  fits <- with(
+    imp,
+    weighted_glm(weight ~ region, weights = response_weights(.data, weight ~ smokes))
+  )
+  expect_equal(tidy(pool(fits)), tidy(pool(lapply(complete(imp, "all"), by_hand))))
+  expect_identical(pool_test(fits, ~region)$df, 2)
+  expect_error(pool_test(fits, ~region, method = "lrt"), class = "lacuna_error")
 })
 
 test_that("a visit that nobody misses, two visits, and a subset all work", {

@@ -16,7 +16,7 @@ trial <- function(patients, visits, seed) {
 }
 
 writeLines(c(
-  "| patients x visits | one `gls()`, s | 1,000 imputations, analysed and pooled, s | in fits | most |",
+  "| patients x visits | `gls()`, s | m = 1,000, analysed and pooled, s | in fits | most |",
   "|---|--:|--:|--:|--:|"
 ))
 for (size in list(c(172, 4), c(600, 6))) {

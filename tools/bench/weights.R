@@ -38,7 +38,7 @@ row <- function(data, outcome, family, corstr) {
 }
 
 writeLines(c(
-  "| subjects x visits | model | geepack, s | unweighted, s | times | weighted, s | times | weights, s |",
+  "| size | model | geepack, s | unweighted, s | times | weighted, s | times | weights, s |",
   "|---|---|--:|--:|--:|--:|--:|--:|"
 ))
 usual <- dropout_data(20000, 6)

@@ -17,8 +17,8 @@ fn summarise_columns(columns: Robj) -> Robj {
     })
 }
 
-/// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat and
-/// the effective size take far longer, and are left out unless `ranked`.
+/// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat
+/// and the effective size take far longer, and are left out unless `ranked`.
 #[extendr]
 fn summarise_chains(values: Robj, sweeps: Robj, errors: Robj, ranked: bool) -> Robj {
     answer(|| {

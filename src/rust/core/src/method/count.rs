@@ -118,8 +118,8 @@ impl Method for Count {
     }
 }
 
-/// A lower bound that all rows have and all observed counts keep to. The model is then of the excess
-/// over it: a plain one would be truncated twice, and too high.
+/// A lower bound that all rows have and all observed counts keep to. The model is then of the
+/// excess over it: a plain one would be truncated twice, and too high.
 fn shared_floor(visit: &Visit) -> f64 {
     if !visit.bounded {
         return 0.0;

@@ -119,7 +119,8 @@ fn shifts(
         Assumption::CopyIncrements if seen > 0 => {
             jumps.iter().map(|x| x - jumps[seen - 1]).collect()
         }
-        // The earlier residuals are from the reference means too, and the later visits regress on them.
+        // The earlier residuals are from the reference means too, and the later visits regress on
+        // them.
         Assumption::CopyReference => {
             let mut earlier = jumps[..seen].to_vec();
             root.forward(&mut earlier);

@@ -85,7 +85,8 @@ impl TwoPart {
         Ok((amounts, report))
     }
 
-    /// The round trip through logarithms loses a last digit, which a donor's value or a bound needs.
+    /// The round trip through logarithms loses a last digit, which a donor's value or a bound
+    /// needs.
     fn restore(&self, amount: f64, (low, high): (f64, f64)) -> f64 {
         let near = |other: f64| (other / amount - 1.0).abs() < 1e-11;
         let seen = self.seen.get(self.seen.partition_point(|&seen| seen < amount && !near(seen)));

@@ -1,4 +1,5 @@
-//! The proportional-odds logit, `P(Y <= k) = logistic(c_k - x'b)`. Two classes give the binary logit.
+//! The proportional-odds logit, `P(Y <= k) = logistic(c_k - x'b)`. Two classes give the binary
+//! logit.
 //!
 //! The first cut is zero, as `b` holds an intercept. The other parameters are the logarithms of
 //! the gaps between cuts, which keeps the cuts in order. With `u = c_k - x'b`, `l = c_(k-1) - x'b`

@@ -108,7 +108,8 @@ impl Linear {
         Ok(Self { coefficients, factor, residual_squares, residual_df, unexplained, thinness })
     }
 
-    /// The least share of its sum of squares that the outcome or a measured predictor has to itself.
+    /// The least share of its sum of squares that the outcome or a measured predictor has to
+    /// itself.
     pub fn least_share(&self, moments: &Moments, predictors: &Predictors) -> f64 {
         let shares = predictors.measured.iter().map(|&j| self.factor.pivot(j) / moments.xx[(j, j)]);
         shares.fold(self.residual_squares / moments.yy, f64::min)

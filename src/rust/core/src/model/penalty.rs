@@ -1,5 +1,6 @@
 //! The prior of the models that are drawn by finding a mode: the normal one of [`super::prior`]
-//! on the scale of the linear predictor. For logits it is times an approximation to Jeffreys' prior.
+//! on the scale of the linear predictor. For logits it is times an approximation to Jeffreys'
+//! prior.
 //!
 //! A logit's estimated slopes are too steep by about (p + 2) / n, and a draw under a flat prior
 //! is so twice over. Jeffreys' prior takes one of the two away (Firth, 1993). For normal

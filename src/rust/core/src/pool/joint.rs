@@ -78,7 +78,8 @@ pub fn chi_squares(estimates: &[f64], covariances: &[f64], k: usize) -> Result<V
     pairs.map(|(estimate, covariance)| Ok(form(&factor(covariance, k)?, estimate))).collect()
 }
 
-/// From each imputation's chi-square on k degrees of freedom (D2; Li, Meng, Raghunathan and Rubin, 1991).
+/// From each imputation's chi-square on k degrees of freedom (D2; Li, Meng, Raghunathan and Rubin,
+/// 1991).
 pub fn combine_chi_squares(statistics: &[f64], k: f64) -> Test {
     let m = statistics.len() as f64;
     let roots: Vec<f64> = statistics.iter().map(|x| x.sqrt() - statistics[0].sqrt()).collect();

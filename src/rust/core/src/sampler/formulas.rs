@@ -1,4 +1,5 @@
-//! Keeps the columns that the caller computes in step with their inputs, asking as seldom as it can.
+//! Keeps the columns that the caller computes in step with their inputs, asking as seldom as it
+//! can.
 
 use super::plan::{Formula, Plan};
 use super::run::Reply;

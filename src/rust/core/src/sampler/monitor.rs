@@ -100,7 +100,8 @@ impl Monitor {
             (0..schedule.len()).into_par_iter().flat_map_iter(slowest).collect();
         pairs.sort_by_key(|pair| (pair.0, pair.1));
         pairs.dedup();
-        // The start can be out by half the root of the shared rows, in SEs. A tenth of one may stay.
+        // The start can be out by half the root of the shared rows, in SEs. A tenth of one may
+        // stay.
         let statistic = |(step, other, kept, shared): (usize, usize, f64, f64)| Statistic {
             step,
             kind: Kind::Correlation(other),

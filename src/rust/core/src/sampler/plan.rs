@@ -88,7 +88,8 @@ pub enum Effect {
     /// Added to the drawn value, or multiplying it.
     Shift,
     Scale,
-    /// Added to the linear predictor; of these classes if there are any, or else of all but the first.
+    /// Added to the linear predictor; of these classes if there are any, or else of all but the
+    /// first.
     Linear(Vec<f64>),
 }
 

@@ -1,9 +1,10 @@
 //! Lets other columns restrict a draw: an observed follow-up its filter, or a bounded value what
 //! its bounds are computed from.
 //!
-//! A restricted row gets many draws. The caller weighs them from zero to one, by how well they agree
-//! with the rest of the row. The first is kept with the chance of its weight; if it is not, one of
-//! the others is taken by weight. That needs nothing of the method, or of the condition's form.
+//! A restricted row gets many draws. The caller weighs them from zero to one, by how well they
+//! agree with the rest of the row. The first is kept with the chance of its weight; if it is not,
+//! one of the others is taken by weight. That needs nothing of the method, or of the condition's
+//! form.
 
 use rand::RngExt;
 

@@ -1,8 +1,8 @@
 //! Several columns from one multivariate normal model. The first of their steps runs the model and
 //! draws for all, and each step hands out its own column.
 //!
-//! Where nothing that the model reads is imputed, all chains share EM and the burn-in, and each then
-//! goes its own way for long enough to forget it.
+//! Where nothing that the model reads is imputed, all chains share EM and the burn-in, and each
+//! then goes its own way for long enough to forget it.
 
 mod block;
 mod latent;

@@ -1,7 +1,8 @@
 //! Hands out one member's values from a joint draw, within their bounds.
 //!
 //! Bounds that are known beforehand truncate the joint draw. A value that breaks any other is drawn
-//! again given the observed cells and the earlier members, and the later members are drawn given it.
+//! again given the observed cells and the earlier members, and the later members are drawn given
+//! it.
 
 use super::block::Block;
 use crate::Failure;

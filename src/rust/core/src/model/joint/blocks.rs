@@ -118,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_tridiagonal_matrix_worked_by_hand() {
-        // [2 -1 0; -1 2 -1; 0 -1 2] has the determinant 4 and the inverse [3 2 1; 2 4 2; 1 2 3] / 4.
+        // [2 -1 0; -1 2 -1; 0 -1 2] has the determinant 4 and the inverse [3 2 1; 2 4 2; 1 2 3] /
+        // 4.
         let (mut blocks, scale) = (Blocks::default(), |lane: usize| 1.0 + lane as f64);
         let entries = [2.0, -1.0, 2.0, 0.0, -1.0, 2.0].map(|x| from_fn(|lane| x * scale(lane)));
         blocks.entries(3).copy_from_slice(&entries);
