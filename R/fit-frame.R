@@ -16,7 +16,8 @@ blank_columns <- function(data, names) {
     data_variables(plain_frame(columns[is_text | twice]))
   }
   blank <- function(x) {
-    if (column_kind(x) %in% c("matrix", "other")) x else fill_cells(x, missing_rows(x), NA)
+    plain <- !is.character(x) && !is.object(x)
+    if (plain || column_kind(x) %in% c("matrix", "other")) x else fill_cells(x, missing_rows(x), NA)
   }
   lapply(columns, blank)
 }
@@ -37,6 +38,9 @@ frame_of <- function(terms, columns, rows, arg) {
 
 # Some rows of a model frame, without the levels that those lack.
 frame_rows <- function(frame, rows) {
+  if (length(rows) == nrow(frame) && !is.unsorted(rows)) {
+    return(frame)
+  }
   part <- function(x) {
     x <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
     if (is.factor(x) && any(tabulate(x, nlevels(x)) == 0)) droplevels(x) else x

@@ -16,6 +16,12 @@ visit_column <- function(quosure, data, arg) {
   values
 }
 
+# A column's distinct `values` in order, and the place `of` each row among them.
+number_values <- function(x) {
+  of <- vctrs::vec_rank(bare(x), ties = "dense")
+  list(values = take_rows(x, replace(integer(max(of)), of, seq_along(of))), of = of)
+}
+
 # Subjects are numbered in the order of their sorted labels, so the order of rows changes nothing.
 place_rows <- function(id, time) {
   if (is.character(time)) {
@@ -27,15 +33,18 @@ place_rows <- function(id, time) {
       )
     )
   }
-  distinct <- function(x) {
-    rows <- vctrs::vec_unique_loc(bare(x))
-    take_rows(x, rows[order(bare(x)[rows], method = "radix")])
-  }
-  grid <- list(ids = distinct(id), times = distinct(time))
-  grid$subject <- match(bare(id), bare(grid$ids))
-  grid$visit <- match(bare(time), bare(grid$times))
-  grid$cell <- (grid$subject - 1) * length(grid$times) + grid$visit
-  twice <- anyDuplicated(grid$cell)
+  subjects <- number_values(id)
+  visits <- number_values(time)
+  grid <- list(
+    ids = subjects$values,
+    times = visits$values,
+    subject = subjects$of,
+    visit = visits$of
+  )
+  count <- length(grid$times)
+  large <- as.double(length(grid$ids)) * count > .Machine$integer.max
+  grid$cell <- (grid$subject - 1L) * (if (large) as.double(count) else count) + grid$visit
+  twice <- if (is.unsorted(grid$cell, strictly = TRUE)) anyDuplicated(grid$cell) else 0
   if (twice > 0) {
     refuse(
       "data",
@@ -60,9 +69,9 @@ plan_visits <- function(grid) {
   c(grid, list(row = replace(rep(NA_integer_, cells), grid$cell, seq_along(grid$cell))))
 }
 
-cell_subject <- function(grid, cells) as.integer((cells - 1) %/% length(grid$times) + 1)
+cell_subject <- function(grid, cells) (cells - 1L) %/% length(grid$times) + 1L
 
-cell_visit <- function(grid, cells) as.integer((cells - 1) %% length(grid$times) + 1)
+cell_visit <- function(grid, cells) (cells - 1L) %% length(grid$times) + 1L
 
 cell_name <- function(grid, cell) {
   id <- as.character(take_rows(grid$ids, cell_subject(grid, cell)))
@@ -72,11 +81,10 @@ cell_name <- function(grid, cell) {
 # Columns in every cell. One that is constant within subjects, or within visits, is known at a
 # missed visit too, unless it is among the `outcomes`.
 spread_columns <- function(columns, grid, outcomes) {
-  cells <- seq_along(grid$row)
   spread <- function(x, name) {
     rows <- grid$row
     if (!name %in% outcomes && !column_kind(x) %in% c("matrix", "other")) {
-      open <- cells[is.na(bare(x)[rows])]
+      open <- if (anyNA(rows) || anyNA(bare(x))) which(is.na(bare(x)[rows])) else integer()
       rows[open] <- like_rows(x, grid$subject, cell_subject(grid, open)) %||%
         like_rows(x, grid$visit, cell_visit(grid, open)) %||%
         NA

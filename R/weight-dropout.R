@@ -23,7 +23,9 @@ dropout_weights <- function(
   stays <- seen[risk]
   model <- staying_model(frame, stays, function(row) cell_name(grid, risk[row]))
   # What each visit at risk adds to a log probability. A subject's counts their leaving too.
-  log_chance <- function(chance) ifelse(stays, log(chance), if (by_subject) log1p(-chance) else 0)
+  log_chance <- function(chance) {
+    replace(log(chance), !stays, if (by_subject) log1p(-chance[!stays]) else 0)
+  }
   summed <- function(parts) sum_over_visits(parts, risk, dim(seen), by_subject)
   chance <- exp(drop(summed(cbind(log_chance(model$chance)))))
   usual <- if (check_flag(stabilise)) {
@@ -75,7 +77,7 @@ long_outcome <- function(data, formula, id, time) {
     refuse("data", "{.arg time} has one value, so there is no later visit to miss.")
   }
   outcome <- working_names(data)[place]
-  seen <- !grid$row %in% c(NA, missing_rows(blank_columns(data, outcome)[[1]]))
+  seen <- !is.na(bare(blank_columns(data, outcome)[[1]])[grid$row])
   name <- function(quosure) {
     intersect(
       c(all.vars(quosure), as.character(rlang::quo_get_expr(quosure))),
@@ -138,21 +140,13 @@ risk_frame <- function(formula, data, long, risk) {
   frame
 }
 
-sum_by <- function(x, groups, count) {
-  sums <- matrix(0, count, ncol(x))
-  sums[unique(groups), ] <- rowsum(x, groups, reorder = FALSE)
-  sums
-}
-
 # For every cell, the sum of the `parts` of its subject's cells at risk: up to it, or `all` of them.
 sum_over_visits <- function(parts, risk, size, all) {
   sums <- matrix(0, prod(size), ncol(parts))
   sums[risk, ] <- parts
-  first <- seq(1L, nrow(sums), by = size[1])
-  for (visit in seq_len(size[1] - 1)) {
-    sums[first + visit, ] <- sums[first + visit, ] + sums[first + visit - 1L, ]
-  }
-  if (all) sums[rep(first + size[1] - 1L, each = size[1]), , drop = FALSE] else sums
+  dim(sums) <- c(size[1], length(sums) / size[1])
+  counted <- all | lower.tri(diag(size[1]), diag = TRUE)
+  `dim<-`(counted %*% sums, c(prod(size), ncol(parts)))
 }
 
 #' Impute the gaps between attended visits

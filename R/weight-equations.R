@@ -4,10 +4,13 @@ weights_grid <- function(weights) if (inherits(weights, "lacuna_weights")) weigh
 
 # Each row's `weight`; for estimated ones, also its `cell` among theirs.
 weighted_rows <- function(weights, data, id, time) {
+  if (is.null(weights)) {
+    return(list(weight = rep(1, nrow(data)), given = FALSE))
+  }
   if (!inherits(weights, "lacuna_weights")) {
-    gaps <- if (!is.null(weights)) missing_rows(weights)
-    weight <- check_weights(fill_cells(weights %||% rep(1, nrow(data)), gaps, 0), nrow(data))
-    return(list(weight = replace(weight, gaps, NA), given = !is.null(weights)))
+    gaps <- missing_rows(weights)
+    weight <- check_weights(fill_cells(weights, gaps, 0), nrow(data))
+    return(list(weight = replace(weight, gaps, NA), given = TRUE))
   }
   estimated <- weights$estimated
   cell <- if (is.null(estimated$grid)) {
@@ -48,7 +51,7 @@ visit_cells <- function(grid, id, time) {
   place <- function(x, among) {
     if (is.factor(x) || is.factor(among)) match(x, among) else match(bare(x), bare(among))
   }
-  (place(id, grid$ids) - 1) * length(grid$times) + place(time, grid$times)
+  (place(id, grid$ids) - 1L) * length(grid$times) + place(time, grid$times)
 }
 
 # `clusters` are of the data's rows.
@@ -60,17 +63,23 @@ solve_equations <- function(design, rows, clusters, family, corstr, fixed) {
   y <- replace(outcome[[1]], is.na(design$rows), NA)
   weights <- replace(rows$weight[design$rows] * outcome[[2]], is.na(y), 0)
   found <- search_equations(x, y, weights / mean(weights), design, family$link, corstr)
-  influence <- found$influence[seen, , drop = FALSE]
   own <- design$rows[seen]
   estimated <- !is.null(rows$estimated) && !fixed
-  by_cluster <- if (estimated) {
-    with_weights_influence(influence, own, rows, clusters)
+  influence <- if (length(seen) < nrow(x)) {
+    found$influence[seen, , drop = FALSE]
   } else {
-    rowsum(influence, clusters[own], reorder = FALSE)
+    found$influence
+  }
+  by_cluster <- sum_by(influence, clusters[own], max(clusters))
+  if (estimated) {
+    by_cluster <- with_weights_influence(by_cluster, influence, rows$cell[own], rows, clusters)
   }
   list(
     coefficients = rlang::set_names(found$coefficients, colnames(x)),
-    covariance = `dimnames<-`(tcrossprod(found$root %*% t(by_cluster)), rep(list(colnames(x)), 2)),
+    covariance = `dimnames<-`(
+      crossprod(tcrossprod(by_cluster, found$root)),
+      rep(list(colnames(x)), 2)
+    ),
     correlation = found$correlation,
     dispersion = found$dispersion,
     weighting = if (estimated) {
@@ -81,12 +90,12 @@ solve_equations <- function(design, rows, clusters, family, corstr, fixed) {
       "with fixed weights"
     },
     nobs = length(seen),
-    clusters = length(unique(clusters[own])),
+    clusters = sum(tabulate(clusters[own]) > 0),
     family = family,
     terms = attr(frame, "terms"),
     xlevels = stats::.getXlevels(attr(frame, "terms"), frame),
     contrasts = attr(x, "contrasts"),
-    model = `row.names<-`(frame_rows(frame, seen[order(own)]), sort(own))
+    model = `attr<-`(frame_rows(frame, seen[order(own)]), "row.names", sort(own))
   )
 }
 
@@ -138,9 +147,8 @@ search_equations <- function(x, y, weights, design, link, corstr) {
 }
 
 # Each unit also moves the estimates through the weights' model, even if it has no outcome.
-with_weights_influence <- function(influence, own, rows, clusters) {
+with_weights_influence <- function(by_cluster, influence, cells, rows, clusters) {
   estimated <- rows$estimated
-  cells <- rows$cell[own]
   through <- if (is.null(estimated$class)) {
     estimated$influence %*% crossprod(estimated$gradient[cells, , drop = FALSE], influence)
   } else {
@@ -152,6 +160,12 @@ with_weights_influence <- function(influence, own, rows, clusters) {
     estimated$influence * by_class[estimated$class, , drop = FALSE]
   }
   # Units that are not in the data stand alone.
-  homes <- replace(max(clusters) + seq_len(nrow(through)), estimated$unit[rows$cell], clusters)
-  rowsum(rbind(influence, through), c(clusters[own], homes), reorder = FALSE)
+  homes <- replace(integer(nrow(through)), estimated$unit[rows$cell], clusters)
+  inside <- homes > 0
+  moved <- sum_by(through[inside, , drop = FALSE], homes[inside], nrow(by_cluster))
+  rbind(by_cluster + moved, through[!inside, , drop = FALSE])
+}
+
+sum_by <- function(x, groups, count) {
+  `dim<-`(from_rust(.Call(wrap__sum_by_group, x, groups, count)), c(count, ncol(x)))
 }

@@ -103,8 +103,8 @@ weighted_gee <- function(
     corstr != "independence" &&
     !isTRUE(if (is.list(weights)) weights$estimated$by_subject)
   timed <- planned || corstr %in% c("ar1", "unstructured") || !is.null(weights_grid(weights))
-  time <- if (timed) visit_column(rlang::enquo(time), data, "time") else seq_len(nrow(data))
-  grid <- place_rows(id, time)
+  time <- if (timed) visit_column(rlang::enquo(time), data, "time")
+  grid <- if (timed) place_rows(id, time) else in_any_order(id)
   if (corstr == "unstructured" && length(grid$times) > 100) {
     refuse(
       "argument",
@@ -135,6 +135,12 @@ weighted_gee <- function(
   )
 }
 
+# Where the order of a subject's rows does not matter.
+in_any_order <- function(id) {
+  subject <- number_values(id)$of
+  list(subject = subject, visit = rep(1L, length(subject)), cell = subject)
+}
+
 # Without data, the formula's variables come from where it was written.
 formula_data <- function(formula, data) {
   check_formula(formula, TRUE, "y ~ x")
@@ -152,7 +158,7 @@ formula_data <- function(formula, data) {
 # The rows that count. Estimated weights rest on all of theirs being used.
 observed_rows <- function(frame, rows) {
   counted <- which(rows$weight > 0 | is.na(rows$weight))
-  whole <- stats::complete.cases(frame)[counted]
+  whole <- vctrs::vec_detect_complete(plain_frame(lapply(frame, unclass)))[counted]
   if (!is.null(rows$estimated) && !all(whole)) {
     check_known(
       frame_rows(frame, counted),
@@ -161,7 +167,9 @@ observed_rows <- function(frame, rows) {
     )
   }
   used <- counted[whole]
-  check_weights(replace(numeric(nrow(frame)), used, rows$weight[used]), nrow(frame))
+  if (anyNA(rows$weight)) {
+    check_weights(replace(numeric(nrow(frame)), used, rows$weight[used]), nrow(frame))
+  }
   if (length(used) < 2) {
     refuse("data", "Fewer than two rows have a weight and every variable of the model.")
   }
@@ -188,7 +196,7 @@ planned_design <- function(formula, data, grid, rows) {
   frame <- frame_of(terms, columns, length(grid$row), "formula")
   used <- observed_rows(frame_rows(frame, grid$cell), rows)
   subjects <- cell_subject(grid, seq_along(grid$row))
-  cells <- which(subjects %in% grid$subject[used])
+  cells <- which(tabulate(grid$subject[used], length(grid$ids))[subjects] > 0)
   frame <- frame_rows(frame, cells)
   check_known(
     frame[-1],
@@ -197,7 +205,7 @@ planned_design <- function(formula, data, grid, rows) {
   )
   list(
     frame = frame,
-    rows = used[match(cells, grid$cell[used])],
+    rows = replace(rep(NA_integer_, length(subjects)), grid$cell[used], used)[cells],
     subjects = subjects[cells],
     visits = cell_visit(grid, cells)
   )

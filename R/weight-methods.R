@@ -40,15 +40,15 @@ weight_cap <- function(trim, weights) {
 
 balance_table <- function(x, seen, design, weights) {
   design <- rep_len(design, nrow(x))
-  mean <- function(weights, x) drop(crossprod(x, weights)) / sum(weights)
-  all <- mean(design, x)
-  centred <- x - rep(all, each = nrow(x))
-  spread <- sqrt(mean(design, centred^2))
+  all <- drop(crossprod(x, design)) / sum(design)
+  centred <- x - tcrossprod(rep(1, nrow(x)), all)
+  mean <- function(weights, x) unname(drop(crossprod(x, weights))) / sum(weights)
+  spread <- sqrt(mean(design, centred * centred))
   table <- new_table(
     term = as.character(colnames(x) %||% character(ncol(x))),
     mean = unname(all),
-    before = unname(mean(design * seen, centred) / spread),
-    after = unname(mean(weights, centred) / spread)
+    before = mean(design * seen, centred) / spread,
+    after = mean(weights, centred) / spread
   )
   vctrs::vec_slice(table, unname(spread > 1e-9 * abs(all)))
 }

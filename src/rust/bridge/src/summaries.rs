@@ -4,7 +4,7 @@ use extendr_api::prelude::*;
 use lacuna_core::numeric::mixing::{Chains, burn_in};
 use lacuna_core::numeric::summary::Summary;
 
-use crate::decode::{each, number, numbers};
+use crate::decode::{each, number, numbers, places};
 use crate::{answer, encode};
 
 /// Five numbers for each column.
@@ -35,8 +35,23 @@ fn summarise_chains(values: Robj, sweeps: Robj, errors: Robj, ranked: bool) -> R
     })
 }
 
+/// The sums of a matrix's rows within each of `count` groups, column after column.
+#[extendr]
+fn sum_by_group(matrix: Robj, groups: Robj, count: Robj) -> Robj {
+    answer(|| {
+        let (groups, count) = (places::<u32>(&groups)?, number(&count)? as usize);
+        let columns = numbers(&matrix)?.chunks(groups.len().max(1));
+        let mut sums = vec![0.0; count * columns.len()];
+        for (sums, column) in sums.chunks_mut(count).zip(columns) {
+            groups.iter().zip(column).for_each(|(&group, x)| sums[group as usize] += x);
+        }
+        Ok(encode::numbers(&sums))
+    })
+}
+
 extendr_module! {
     mod summaries;
     fn summarise_columns;
     fn summarise_chains;
+    fn sum_by_group;
 }

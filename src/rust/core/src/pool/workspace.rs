@@ -176,7 +176,11 @@ impl Workspace {
     pub fn fit_by_updates(&self, model: &Model) -> Option<Vec<Option<Fitted>>> {
         let fixed = |&k: &usize| model.variables[k].rows.is_empty();
         let same_rows = model.weights.iter().chain(&self.irregular).all(fixed);
-        if model.link != Link::Identity || !model.offsets.is_empty() || !same_rows {
+        if model.link != Link::Identity
+            || !model.offsets.is_empty()
+            || !same_rows
+            || model.imputations < 3
+        {
             return None;
         }
         let (response, outcome) =
