@@ -30,7 +30,7 @@
 #' Without `maxit`, chains run for 10 iterations and then on until they have mixed, as
 #' [convergence()] describes. The first four decide that, so four are run even for a smaller
 #' `m`, and the number depends on neither `m` nor `threads`. Each group decides for itself. The
-#' cap is 500 iterations, and falls to 40 for the largest models; [imputation_plan()] shows
+#' cap is 500 iterations, and falls to 20 for the largest models; [imputation_plan()] shows
 #' it. There a warning names the columns that have not mixed.
 #'
 #' If a fit fails, it is repeated with a firmer prior, and then without

@@ -79,8 +79,10 @@ fit_threads <- function(plan, spec, threads) {
 most_sweeps <- function(plan, spec) {
   work <- function(step, own) {
     classes <- length(plan$variables[[step$target]]$codec$classes)
-    length(own$predictors) * if (step$model == "polyreg") classes - 1 else 1
+    # A fit that must search takes about four passes over the rows.
+    passes <- if (is_method(step$method, "pmm", "normal", "mean")) 1 else 4
+    passes * length(own$predictors) * if (step$model == "polyreg") classes - 1 else 1
   }
   affordable <- 2e10 / (plan$rows * sum(as.double(unlist(Map(work, plan$steps, spec$steps)))))
-  as.integer(min(max(10 * floor(affordable / 10), 40), 500))
+  as.integer(min(max(10 * floor(affordable / 10), 20), 500))
 }

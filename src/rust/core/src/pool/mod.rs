@@ -1,6 +1,7 @@
 //! Combining the analyses of several imputations.
 
 pub mod joint;
+mod linear;
 pub mod regress;
 mod rubin;
 mod updates;

@@ -1,12 +1,9 @@
 //! One imputation's variables and design, and its fit.
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use super::regress::{Factor, Fitted, Model, Variable};
-use super::updates::{Changing, Updates};
 use crate::model::exact::{Fit, Flaw, Link, Regression};
-use crate::numeric::lower::cross;
 use crate::numeric::{dot, sum_of};
 
 /// One imputation's variables and design. Each column is less its `centre`, over its `size`.
@@ -14,20 +11,20 @@ use crate::numeric::{dot, sum_of};
 pub struct Workspace {
     values: Vec<Vec<f64>>,
     /// The variables that have a NaN or a zero code in some imputation.
-    irregular: Vec<usize>,
-    x: Mat<f64>,
-    centres: Vec<f64>,
-    sizes: Vec<f64>,
+    pub irregular: Vec<usize>,
+    pub x: Mat<f64>,
+    pub centres: Vec<f64>,
+    pub sizes: Vec<f64>,
 }
 
 /// What a regression needs beside its design. The weights are over `unit`, so their mean is one,
 /// and the offset holds a first guess at the intercept, `level`.
-struct Response {
-    y: Vec<f64>,
-    offset: Vec<f64>,
-    weights: Vec<f64>,
+pub struct Response {
+    pub y: Vec<f64>,
+    pub offset: Vec<f64>,
+    pub weights: Vec<f64>,
     unit: f64,
-    level: f64,
+    pub level: f64,
     rows: usize,
 }
 
@@ -140,7 +137,7 @@ impl Workspace {
         Ok(())
     }
 
-    fn response(&self, model: &Model) -> Response {
+    pub fn response(&self, model: &Model) -> Response {
         let mut weights = self.weights(model);
         let (rows, total) = (weights.iter().filter(|&&w| w > 0.0).count(), sum_of(&weights, |x| x));
         let unit = total.max(f64::MIN_POSITIVE) / weights.len() as f64;
@@ -171,60 +168,7 @@ impl Workspace {
         Ok((self.in_own_units(&fit, &response, total), fit))
     }
 
-    /// Linear fits to the imputations after this first one, by [`Updates`]. Each is absent where
-    /// that would lose digits, and all are where it would not pay or the rows used may differ.
-    pub fn fit_by_updates(&self, model: &Model) -> Option<Vec<Option<Fitted>>> {
-        let fixed = |&k: &usize| model.variables[k].rows.is_empty();
-        let same_rows = model.weights.iter().chain(&self.irregular).all(fixed);
-        if model.link != Link::Identity
-            || !model.offsets.is_empty()
-            || !same_rows
-            || model.imputations < 3
-        {
-            return None;
-        }
-        let (response, outcome) =
-            (self.response(model), [Factor { variable: model.outcome, coding: None }]);
-        let updates = self.updates(model, &response, &outcome)?;
-        let (p, m) = (self.sizes.len(), model.imputations);
-        let whole = cross(updates.rows.transpose(), None);
-        let Response { y, offset, weights, .. } = &response;
-        let regression = Regression { x: &self.x, y, offset, weights, link: model.link };
-        let fit = |change: Mat<f64>| {
-            let sums = change + &whole;
-            let sound = (0..=p).all(|j| sums[(j, j)] > 1e-3 * whole[(j, j)]);
-            let (xy, yy): (Vec<f64>, _) = ((0..p).map(|j| sums[(p, j)]).collect(), sums[(p, p)]);
-            let total = yy - f64::from(model.has_intercept()) * xy[0] * xy[0] / sums[(0, 0)];
-            let fit = regression.solve_sums(sums.submatrix(0, 0, p, p).cloned(), xy, yy).ok()?;
-            (sound && fit.squares > 1e-3 * yy).then(|| self.in_own_units(&fit, &response, total))
-        };
-        let parts = (m - 1).div_ceil((1_000_000 / (p * p)).clamp(4, 64));
-        let part = |k: usize| updates.of(1 + (m - 1) * k / parts..1 + (m - 1) * (k + 1) / parts);
-        Some((0..parts).into_par_iter().flat_map_iter(|k| part(k).into_iter().map(fit)).collect())
-    }
-
-    fn updates<'a>(
-        &self,
-        model: &'a Model,
-        response: &Response,
-        outcome: &'a [Factor],
-    ) -> Option<Updates<'a>> {
-        let ((n, p), variables) = (self.x.shape(), &model.variables[..]);
-        let column =
-            |j: usize| Changing::new(&model.columns[j], self.centres[j], self.sizes[j], variables);
-        let mut columns: Vec<Changing> = (0..p).map(column).collect();
-        columns.push(Changing::new(outcome, response.level, 1.0, variables));
-        if 3 * columns.iter().map(|column| column.rows.len()).sum::<usize>() > n * p {
-            return None;
-        }
-        let roots: Vec<f64> = response.weights.iter().map(|weight| weight.sqrt()).collect();
-        let cell =
-            |j, i: usize| if j < p { self.x[(i, j)] } else { response.y[i] - response.level };
-        let rows = Mat::from_fn(p + 1, n, |j, i| roots[i] * cell(j, i));
-        Some(Updates { variables, columns, rows, roots })
-    }
-
-    fn in_own_units(&self, fit: &Fit, response: &Response, total_squares: f64) -> Fitted {
+    pub fn in_own_units(&self, fit: &Fit, response: &Response, total_squares: f64) -> Fitted {
         let &Response { unit, level, rows, .. } = response;
         let p = self.sizes.len();
         // Column j holds the weights that give the jth coefficient.

@@ -1,5 +1,33 @@
-# Between long data and a frame with a row for each subject and the outcome's visits first.
+#' Impute the gaps between attended visits
+#'
+#' Fills only the missed visits after which a subject came back, so that what remains is dropout,
+#' for [dropout_weights()]. It imputes the outcome at every visit as a column of its own, by the
+#' defaults of [impute()], from the other visits and the predictors. Rows are added, at the end, for
+#' absent visits that it fills. They get the columns that are constant within subjects or within
+#' visits.
+#'
+#' @inheritParams dropout_weights
+#' @param formula The outcome on the left, and columns that are constant within subjects on the
+#'   right.
+#' @param ... Further arguments for [impute()], such as `m` and `seed`.
+#' @returns Imputations of the long data, for [with()][with.lacuna_mids].
+#' @examples
+#' chicks <- as.data.frame(ChickWeight)[-c(3, 40), ]
+#' imp <- impute_intermittent(chicks, weight ~ Diet, id = Chick, time = Time, m = 5, seed = 1)
+#' pool(with(imp, {
+#'   w <- dropout_weights(.data, weight ~ previous(weight), id = Chick, time = Time)
+#'   weighted_gee(weight ~ Time + Diet, id = Chick, time = Time, weights = w)
+#' }))
+#' @export
+impute_intermittent <- function(data, formula, id, time, ...) {
+  data <- check_data(data)
+  long <- long_outcome(data, formula, rlang::enquo(id), rlang::enquo(time))
+  columns <- spread_columns(blank_columns(data, working_names(data)), long$grid, long$outcome)
+  wide <- impute(wide_frame(columns, long, all.vars(formula[[3]])), ...)
+  filled_long(wide, data, columns, long, which(intermittent_cells(long$seen)), match.call())
+}
 
+# A row for each subject, with the outcome's visits first.
 # `columns` are spread over the grid. Each of the `baseline` ones must be constant within subjects.
 wide_frame <- function(columns, long, baseline) {
   grid <- long$grid
