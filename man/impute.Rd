@@ -111,7 +111,7 @@ is already a draw from the right distribution, and there is one pass whatever
 Without \code{maxit}, chains run for 10 iterations and then on until they have mixed, as
 \code{\link[=convergence]{convergence()}} describes. The first four decide that, so four are run even for a smaller
 \code{m}, and the number depends on neither \code{m} nor \code{threads}. Each group decides for itself. The
-cap is 500 iterations, and falls to 40 for the largest models; \code{\link[=imputation_plan]{imputation_plan()}} shows
+cap is 500 iterations, and falls to 20 for the largest models; \code{\link[=imputation_plan]{imputation_plan()}} shows
 it. There a warning names the columns that have not mixed.
 
 If a fit fails, it is repeated with a firmer prior, and then without
