@@ -87,6 +87,7 @@ fn finish(plan: Plan) -> (Vec<Imputation>, usize) {
             }
             Message::Imputation(chain) => chains.push(chain),
             Message::Done => break,
+            Message::Watching(_) => {}
             other => panic!("{other:?}"),
         }
     }
