@@ -25,6 +25,7 @@
 #'   subset.
 #' @inheritParams pool_glm
 #' @inheritParams response_weights
+#' @param id The column of the subject.
 #' @param time The column of the planned visit. Without weights and for the first two correlations,
 #'   it can be left out.
 #' @param corstr The working correlation: `"independence"`, `"exchangeable"`, `"ar1"` in the order
@@ -36,8 +37,9 @@
 #' @examples
 #' chicks <- as.data.frame(ChickWeight)
 #' w <- dropout_weights(chicks, weight ~ Time + previous(weight), id = Chick, time = Time)
-#' fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr =
-#' "ar1") fit predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
+#' fit <- weighted_gee(weight ~ Time + Diet, chicks, Chick, Time, weights = w, corstr = "ar1")
+#' fit
+#' predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
 #' @export
 weighted_glm <- function(
   formula,

@@ -43,6 +43,8 @@ with its usual link.}
 
 \item{fixed_weights}{Ignore that the weights were estimated.}
 
+\item{id}{The column of the subject.}
+
 \item{time}{The column of the planned visit. Without weights and for the first two correlations,
 it can be left out.}
 
@@ -76,6 +78,7 @@ distribution.
 \examples{
 chicks <- as.data.frame(ChickWeight)
 w <- dropout_weights(chicks, weight ~ Time + previous(weight), id = Chick, time = Time)
-fit <- weighted_gee(weight ~ Time + Diet, chicks, id = Chick, time = Time, weights = w, corstr =
-"ar1") fit predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
+fit <- weighted_gee(weight ~ Time + Diet, chicks, Chick, Time, weights = w, corstr = "ar1")
+fit
+predict(fit, data.frame(Time = 21, Diet = "3"), se.fit = TRUE)
 }
