@@ -78,7 +78,7 @@ print.lacuna_summary <- function(x, most = 30, ...) {
     share = percent(shown$share),
     observed = shown$range
   )
-  some <- which(counts > 0)[-1] - 1
+  some <- which(counts[-1] > 0)
   by_row <- sprintf("%s with %d", count_of(counts[some + 1]), some)
   writeLines(c(
     table_lines(cells, right = c("missing", "share")),

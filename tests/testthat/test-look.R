@@ -137,3 +137,8 @@ test_that("the last value is carried forward, and an approach that fails says wh
     c("complete cases", "pairwise deletion", "last value", "direct likelihood")
   )
 })
+
+test_that("a summary counts the rows with one gap where no row is complete", {
+  data <- data.frame(a = c(NA, NA, 1, NA), b = c(1, 2, NA, NA))
+  expect_output(print(missing_summary(data)), "3\\s+with\\s+1,?\\s+(and\\s+)?1\\s+with\\s+2")
+})
