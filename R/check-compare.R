@@ -95,7 +95,6 @@ view_part <- function(view, seen, gaps) {
 }
 
 thin_view <- function(view, most) {
-  view[c("seen_risk", "risk")] <- list(view$seen_risk, view$risk)
   view_part(view, thin_out(seq_along(view$seen), most), thin_out(seq_along(view$gaps), most))
 }
 

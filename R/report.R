@@ -41,7 +41,7 @@ imputation_report <- function(
     html_section("Convergence", convergence_parts(x)),
     comparison_sections(x),
     if (check_flag(overimpute)) html_section("Hidden values", overimputed_parts(x)),
-    if (!is.null(pooled)) analysis_sections(x, data, pooled, formula, family)
+    if (!is.null(pooled)) analysis_sections(x, pooled, formula, family)
   )
   writeLines(enc2utf8(html_page("Imputation report", body)), file, useBytes = TRUE)
   invisible(file)
@@ -187,7 +187,7 @@ overimputed_parts <- function(x) {
   )
 }
 
-analysis_sections <- function(x, data, pooled, formula, family) {
+analysis_sections <- function(x, pooled, formula, family) {
   table <- new_table(!!!tidy(pooled, conf.int = TRUE), fmi = pooled$pooled$fmi)
   c(
     html_section(
