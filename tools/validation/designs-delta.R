@@ -56,6 +56,38 @@ delta_designs <- list(
   ),
   design(
     "delta",
+    "log amount of a two-part column",
+    mixture(function(x, lost) rbinom(500, 1, 0.5) * exp(0.3 * x + 0.4 * lost + rnorm(500, 0, 0.5))),
+    hide_lost,
+    spending_fit,
+    line_of(function(x) 0.5 * exp(0.3 * x + 0.125) * (1 + expm1(0.4) * lost_share(x))),
+    by_two_part(y ~ x, delta = 0.4)
+  ),
+  shifted("interval", by_one, noisy, by_interval(y ~ x, upper = 50, delta = -1)),
+  design(
+    "delta",
+    "ordered log odds",
+    mixture(function(x, lost) draw_grade(0.5 * x - lost)),
+    hide_lost,
+    function(d) weighted_squares(d$y > 1, 1, x = d$x),
+    line_of(function(x) {
+      plogis(0.5 * x) * (1 - lost_share(x)) + lost_share(x) * plogis(0.5 * x - 1)
+    }),
+    by_logit(y ~ x, delta = -1)
+  ),
+  design(
+    "delta",
+    "nominal log odds",
+    mixture(function(x, lost) draw_class(cbind(0, 0, 0.5 * x - lost))),
+    hide_lost,
+    function(d) weighted_squares(d$y == 3, 1, x = d$x),
+    line_of(function(x) {
+      plogis(0.5 * x - log(2)) * (1 - lost_share(x)) + lost_share(x) * plogis(0.5 * x - 1 - log(2))
+    }),
+    by_logit(y ~ x, delta = -1, delta_level = "3")
+  ),
+  design(
+    "delta",
     "two columns, with indicators",
     both_lost,
     function(d) data.frame(x = replace(d$x, d$a, NA), y = replace(d$y, d$b, NA)),

@@ -76,6 +76,16 @@ joint_designs <- list(
     slopes,
     all_joint(latent = FALSE)
   ),
+  design(
+    "joint normal",
+    "10% binary share from rounded indicators, each 30% MAR",
+    with_class(rare),
+    hide_all(c("x", "y"), "z", 0.3),
+    function(d) least_squares(d$x),
+    c(mean = rare_share),
+    all_joint(latent = FALSE),
+    judged = FALSE
+  ),
   of_scenario("nominal outcome", 7),
   of_scenario("nominal covariate", 8),
   of_scenario("ordered outcome", 9),

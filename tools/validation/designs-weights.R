@@ -1,4 +1,4 @@
-# Designs for inverse probability weights, which impute nothing.
+# Designs for inverse probability weights.
 
 # 800 subjects at four visits. `outcome` takes the linear predictor, and correlated normal errors.
 panel <- function(outcome) {
@@ -57,6 +57,28 @@ by_response <- function(name, make, formula, ...) {
   )
 }
 
+# A quarter of those seen at the third visit miss the second, which is imputed before weighting.
+skipping <- function(data) {
+  data <- dropping(data)
+  returned <- which(data$time == 2 & !is.na(data$y))
+  data$y[returned[runif(length(returned)) < 0.25] - 1] <- NA
+  data
+}
+
+by_imputed_gee <- design(
+  "weighted GEE",
+  "skipped visits imputed first",
+  panels$gaussian,
+  skipping,
+  function(d) {
+    w <- dropout_weights(d, y ~ factor(time) * previous(y), id, time)
+    fit <- weighted_gee(y ~ time * arm, d, id, time, w)
+    quick_fit(coef(fit), vcov(fit), Inf)
+  },
+  c(time = 0.2, `time:arm` = -0.2),
+  run = function(data, ...) impute_intermittent(data, y ~ arm, id, time, ...)
+)
+
 surveyed <- function(x) {
   function() add(data.frame(x = x(1000), z = rnorm(1000)), y = line(x) + 0.3 * z)
 }
@@ -68,6 +90,7 @@ weight_designs <- c(
     by_gee("poisson", "ar1"),
     by_gee("gaussian", "exchangeable", "subject"),
     by_gee("gaussian", "exchangeable", stabilise = TRUE),
+    by_imputed_gee,
     by_gee("gaussian", "independence", NULL, name = "plain GEE"),
     by_gee("gaussian", "ar1", NULL, name = "plain GEE"),
     by_response("logistic, 35% MAR", surveyed(rnorm), y ~ x + z),

@@ -141,7 +141,8 @@ record <- function(rows, path = "tools/validation/results.md") {
     "",
     "A plain \"no\" marks a result not held to the limits. Trees, forests, classic matching",
     "and the simple methods stand beside mice's. Plain GEE, and a delta taken as zero, show what",
-    "goes wrong without the method. Reference-based intervals are wide by design.",
+    "goes wrong without the method, as do rounded indicators. Reference-based intervals are wide",
+    "by design.",
     "",
     "| method | design | term | runs | bias | SE ratio | coverage | within limits |",
     "|---|---|---|--:|--:|--:|--:|---|"
