@@ -34,25 +34,23 @@ with_method <- function(step, method, book) {
   step
 }
 
-# Whether normal draws would give values that the column cannot have: it has few, or it is never
-# negative and a hundredth of them would be. A power mends that for a covariate that is skewed.
-suits_no_normal <- function(variable, powers = FALSE) {
+observed_numbers <- function(variable) {
   values <- blank_out(variable$numbers[[1]], c(variable$unfitted, variable$untrained))
-  values <- values[!is.na(values)]
-  scores <- (values - mean(values)) / stats::sd(values)
-  mended <- powers && min(values) > 0 && mean(scores^3) > 0.5
-  floored <- min(values) >= 0 && mean(values) < 2.33 * stats::sd(values)
-  vctrs::vec_unique_count(values) <= 10 || (floored && !mended)
+  values[!is.na(values)]
+}
+
+has_few_values <- function(values) vctrs::vec_unique_count(values) <= 10
+
+# Whether normal draws would give values that the column cannot have: it has few, or it is never
+# negative and a hundredth of them would be.
+suits_no_normal <- function(values) {
+  has_few_values(values) || (min(values) >= 0 && mean(values) < 2.33 * stats::sd(values))
 }
 
 covariate_method <- function(variable) {
   if (is.null(variable$codec$classes)) {
-    rule <- if (suits_no_normal(variable, TRUE)) {
-      by_logit(. ~ ., ordered = TRUE)
-    } else {
-      by_normal(. ~ .)
-    }
-    c(rule$method, free = TRUE)
+    few <- has_few_values(observed_numbers(variable))
+    c((if (few) by_logit(. ~ ., ordered = TRUE) else by_normal(. ~ .))$method, free = TRUE)
   }
 }
 
@@ -75,7 +73,9 @@ outcome_method <- function(target, part, book) {
     }
     return(by_count(. ~ .)$method)
   }
-  if (analysis$family == "gaussian" && !suits_no_normal(variable)) by_normal(. ~ .)$method
+  if (analysis$family == "gaussian" && !suits_no_normal(observed_numbers(variable))) {
+    by_normal(. ~ .)$method
+  }
 }
 
 check_covariate <- function(variable, step, book) {

@@ -110,6 +110,51 @@ test_that("a covariate that is never negative stays so, and keeps its mean and i
   }
 })
 
+test_that("a covariate need not be normal, wherever its zero is", {
+  withr::local_seed(1)
+  z <- rnorm(6000)
+  shapes <- list(
+    rgamma(6000, 2) - 2,
+    rnorm(6000, c(-1, 1), 0.4),
+    runif(6000, -2, 2),
+    0.5 * z - rexp(6000),
+    rnbinom(6000, 2, mu = 4 * exp(0.3 * z)) / 4
+  )
+  for (x in shapes) {
+    whole <- data.frame(x, z, y = x + x^2 + z + rnorm(6000))
+    data <- transform(whole, x = hide_by(x, y))
+    imp <- impute(data, analysis_model(y ~ x + I(x^2) + z), m = 8, seed = 1)
+    expect_recovered(imp, whole, \(d) lm(y ~ x + I(x^2) + z, d))
+    expect_lt(max(abs(ecdf(complete(imp)$x)(x + 0.125) - ecdf(x)(x + 0.125))), 0.015)
+  }
+})
+
+test_that("a pile keeps its share, at either end and in clusters", {
+  withr::local_seed(1)
+  g <- rep(1:300, each = 15)
+  latent <- rnorm(4500) + rnorm(300, 0, 0.5)[g]
+  for (pile in c(-0.6, 0.8)) {
+    x <- if (pile < 0) pmax(latent, pile) else pmin(latent, pile)
+    whole <- data.frame(g, x, y = x + x^2 + rnorm(4500) + rnorm(300, 0, 0.5)[g])
+    data <- transform(whole, x = hide_by(x, y))
+    for (model in c(y ~ x + I(x^2), y ~ x + I(x^2) + (1 | g))) {
+      imp <- impute(data[all.vars(model)], analysis_model(model), m = 8, seed = 1)
+      expect_true(all(sign(pile) * (pile - imputed(imp, "x")) >= 0))
+      expect_lt(abs(mean(complete(imp, "long")$x == pile) - mean(x == pile)), 0.015)
+      expect_recovered(imp, whole, \(d) lm(y ~ x + I(x^2), d))
+    }
+  }
+})
+
+test_that("a group in which a number has few values, or few rows, is imputed all the same", {
+  data <- transform(curved(630), g = rep(1:3, c(300, 300, 30)))
+  data$x[301:600] <- rep(c(0, 0, 0, 3), 75)
+  data <- with_gaps(data, "x")
+  imp <- impute(data, analysis_model(y ~ x + I(x^2)), groups = ~g, m = 3, seed = 1)
+  expect_filled(imp, data)
+  expect_true(all(complete(imp)$x[301:600] >= 0 & complete(imp)$x[301:600] <= 3))
+})
+
 test_that("logistic and Poisson models hold, with categories and a missing outcome", {
   withr::local_seed(1)
   n <- 8000

@@ -39,6 +39,12 @@ cox_model <- analysis_model(Surv(time, status) ~ x + z)
 
 compatible <- function(...) design("analysis model", ...)
 
+shaped <- function(name, x) {
+  x <- substitute(x)
+  make <- function() squared(eval(x))
+  compatible(paste("square,", name), make, third_of_x, square_fit, square_truth, square_model)
+}
+
 analysis_designs <- list(
   compatible("square, a third MAR", squared, third_of_x, square_fit, square_truth, square_model),
   compatible(
@@ -57,46 +63,13 @@ analysis_designs <- list(
     square_truth,
     square_model
   ),
-  compatible(
-    "square, lognormal covariate",
-    \() squared(rlnorm(500, 0, 0.5)),
-    third_of_x,
-    square_fit,
-    square_truth,
-    square_model
-  ),
-  compatible(
-    "square, gamma covariate",
-    \() squared(rgamma(500, 3, 2)),
-    third_of_x,
-    square_fit,
-    square_truth,
-    square_model
-  ),
-  compatible(
-    "square, uniform covariate",
-    \() squared(runif(500, 0, 3)),
-    third_of_x,
-    square_fit,
-    square_truth,
-    square_model
-  ),
-  compatible(
-    "square, a pile of zeros",
-    \() squared(pmax(rnorm(500, 0.5), 0)),
-    third_of_x,
-    square_fit,
-    square_truth,
-    square_model
-  ),
-  compatible(
-    "square, five-point covariate",
-    \() squared(rbinom(500, 4, 0.4) - 2),
-    third_of_x,
-    square_fit,
-    square_truth,
-    square_model
-  ),
+  shaped("lognormal covariate", rlnorm(500, 0, 0.5)),
+  shaped("gamma covariate", rgamma(500, 3, 2)),
+  shaped("centred gamma covariate", (rgamma(500, 2) - 2) / sqrt(2)),
+  shaped("two-humped covariate", rnorm(500, c(-1, 1), 0.5)),
+  shaped("uniform covariate", runif(500, 0, 3)),
+  shaped("a pile of zeros", pmax(rnorm(500, 0.5), 0)),
+  shaped("five-point covariate", rbinom(500, 4, 0.4) - 2),
   compatible(
     "square, missing by a consequence of the outcome",
     \() add(squared(), after = y + rnorm(500)),

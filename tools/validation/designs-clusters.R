@@ -9,8 +9,10 @@ clustered <- function(clusters, size, ...) {
 
 cluster_means <- function(x, g) drop(rowsum(as.double(x), g)) / tabulate(g)
 
-joined_fits <- function(..., df) {
+# The `df` are one for all, or else each fit's own.
+joined_fits <- function(..., df = NULL) {
   fits <- list(...)
+  df <- df %||% unlist(lapply(fits, function(fit) rep_len(fit$df, length(coef(fit)))))
   variances <- unlist(lapply(fits, function(fit) diag(fit$covariance)))
   quick_fit(unlist(lapply(fits, coef)), diag(variances, length(variances)), df)
 }
@@ -26,7 +28,7 @@ intraclass <- function(residuals, means, g, lost = 1) {
   quick_fit(
     c(icc = log(mean(between) / mean(within)) - bias),
     matrix(var(influence) / clusters),
-    Inf
+    clusters - lost
   )
 }
 
@@ -43,9 +45,8 @@ within_between <- function(d) {
   variance <- vcov(within)[2, 2] * nrow(d) / (nrow(d) - length(x))
   joined_fits(
     between,
-    quick_fit(coef(within)[2], matrix(variance), Inf),
-    intraclass(residuals, y - drop(cbind(1, x, w) %*% coef(between)), d$g, 3),
-    df = length(x) - 3
+    quick_fit(coef(within)[2], matrix(variance), nrow(d) - length(x) - 1),
+    intraclass(residuals, y - drop(cbind(1, x, w) %*% coef(between)), d$g, 3)
   )
 }
 
@@ -154,7 +155,7 @@ nested_fit <- function(d) {
     school = 12 * var(means)
   )
   df <- c(720, 160, 79)
-  joined_fits(within_between(d), quick_fit(log(mean_squares) + 1 / df, diag(2 / df), Inf), df = 77)
+  joined_fits(within_between(d), quick_fit(log(mean_squares) + 1 / df, diag(2 / df), df))
 }
 
 graded_schools <- function(clusters = 100) {
@@ -192,8 +193,7 @@ number_designs <- function(draw) {
       \() schools(20, 30),
       outcome,
       within_between,
-      # The within slope has far more than the 17 degrees of freedom that the analysis reports.
-      school_truth(30)[c("between", "w")],
+      school_truth(30),
       intercept
     ),
     one(

@@ -20,7 +20,7 @@ use crate::sampler::plan::Effect;
 use crate::sampler::visit::{Report, Visit};
 
 /// The classes of the rows in a fit.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Tally {
     of_rows: Vec<u16>,
     counts: Vec<f64>,
@@ -55,16 +55,24 @@ pub struct Logit {
 
 impl Logit {
     pub fn new(known: Known, ordered: bool, augment: bool, prior: f64) -> Self {
-        let logit = Self { augment, ..Self::multinomial(known, prior) };
-        let cumulative = ordered || logit.classes().values.len() == 2;
-        if cumulative { Self { model: &Cumulative, ..logit } } else { logit }
+        let classes = Classes::new(known);
+        Self::with(Tally::new(known, &classes), classes, ordered, augment, prior)
     }
 
+    /// For [`Self::draw_given`], which is told the rows' classes at each draw.
+    pub fn of_classes(classes: Classes, ordered: bool, augment: bool, prior: f64) -> Self {
+        Self::with(Tally::default(), classes, ordered, augment, prior)
+    }
+
+    /// Even for two classes.
     pub fn multinomial(known: Known, prior: f64) -> Self {
-        let classes = Classes::new(known);
-        let tally = Tally::new(known, &classes);
-        let shared = Arc::new((classes, tally));
-        Self { shared, model: &Multinomial, augment: false, prior, warm: Warm::default() }
+        Self { model: &Multinomial, ..Self::new(known, false, false, prior) }
+    }
+
+    fn with(tally: Tally, classes: Classes, ordered: bool, augment: bool, prior: f64) -> Self {
+        let cumulative = ordered || classes.values.len() == 2;
+        let model: &dyn Likelihood = if cumulative { &Cumulative } else { &Multinomial };
+        Self { shared: Arc::new((classes, tally)), model, augment, prior, warm: Warm::default() }
     }
 
     pub fn classes(&self) -> &Classes {

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 
 use crate::Failure;
 use crate::numeric::random::Stream;
-use crate::sampler::known::Known;
+use crate::sampler::known::{Classes, Known};
 use crate::sampler::visit::{Report, Visit};
 
 pub trait Method: Fork + Send + Sync {
@@ -169,7 +169,7 @@ impl Choice {
                 Box::new(multilevel::Measured::new(levels, prior, matching))
             }
             Self::MultilevelClasses { levels, ordered, prior } => {
-                Box::new(multilevel::Categorical::new(known, levels, ordered, prior))
+                Box::new(multilevel::Categorical::new(Classes::new(known), levels, ordered, prior))
             }
             Self::Compatible(options) => Box::new(compatible::Compatible::new(options, known)),
             Self::Survival(columns) => Box::new(survival::Survival::new(columns)),

@@ -11,7 +11,6 @@ use crate::Failure;
 use crate::model::family::Outcomes;
 use crate::model::limited::{POINT, Truncated};
 use crate::model::linear::Linear;
-use crate::numeric::add_scaled;
 use crate::numeric::gaussian::{Between, draw_within};
 use crate::numeric::random::{Stream, normal};
 use crate::sampler::visit::{Report, Visit};
@@ -94,8 +93,7 @@ impl Method for Normal {
             return self.draw_truncated(visit, rng, scratch, out);
         }
         let (fit, report) = self.plain.fit(visit)?;
-        let (sigma, mut coefficients) = fit.draw(rng)?;
-        add_scaled(&mut coefficients, 1.0, &fit.coefficients);
+        let (sigma, coefficients) = fit.draw_coefficients(rng)?;
         visit.gaps().means(&coefficients, out)?;
         add_residuals(visit, sigma, rng, out).map(|()| report)
     }

@@ -129,6 +129,13 @@ impl Linear {
         Ok((sigma, departure))
     }
 
+    /// The same, with the coefficients themselves.
+    pub fn draw_coefficients(&self, rng: &mut Stream) -> Result<(f64, Vec<f64>), Failure> {
+        let (sigma, mut coefficients) = self.draw(rng)?;
+        add_scaled(&mut coefficients, 1.0, &self.coefficients);
+        Ok((sigma, coefficients))
+    }
+
     pub fn estimates(&self, contrasts: Mat<f64>) -> Estimates {
         let mut estimates = Estimates::new(&self.coefficients, &self.factor, contrasts);
         estimates.std_error.iter_mut().for_each(|x| *x *= self.sigma());

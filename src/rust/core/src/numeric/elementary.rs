@@ -5,6 +5,13 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 /// Adding 1.5 * 2^52 rounds to a whole number and leaves it in the low bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
+/// The nearest whole number to a small positive one, as a float and as an index.
+#[inline(always)]
+pub fn whole(x: f64) -> (f64, usize) {
+    let shifted = x + ROUNDER;
+    (shifted - ROUNDER, shifted.to_bits() as u32 as usize)
+}
+
 /// `e^x` for |x| < 700, to a relative 3e-10.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {

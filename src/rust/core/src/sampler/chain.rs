@@ -251,7 +251,7 @@ impl<'a> Chain<'a> {
             shifted: step.delta.is_some(),
             logged: None,
             starting: self.starting(),
-            filled: self.sweep > 0,
+            sweep: self.sweep,
             firm,
             contrasts: contrasts.as_ref(),
         };

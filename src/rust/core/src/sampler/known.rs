@@ -77,6 +77,11 @@ impl Classes {
         Self { of_rows: known.column.values.iter().map(class).collect(), values }
     }
 
+    /// Zero and one, of no column.
+    pub fn binary() -> Self {
+        Self { values: vec![0.0, 1.0], of_rows: Vec::new() }
+    }
+
     #[inline(always)]
     pub fn of(&self, row: u32) -> u32 {
         self.of_rows[row as usize]

@@ -47,8 +47,8 @@ pub struct Visit<'a> {
     pub logged: Option<f64>,
     /// Whether these draws only start the chain, so that a rough fit will do.
     pub starting: bool,
-    /// Whether every gap has a value by now.
-    pub filled: bool,
+    /// After sweep zero, every gap has a value.
+    pub sweep: usize,
     /// Whether a fit has already failed.
     pub firm: bool,
     pub(crate) contrasts: Option<&'a Contrasts>,
@@ -154,6 +154,16 @@ impl<'a> Visit<'a> {
             .copied()
             .filter(|&row| !self.is_observed(column, row))
             .collect()
+    }
+
+    /// For each row, whether any of some features rests on a gap.
+    pub fn rests_on_gaps(&self, features: &[usize]) -> Vec<bool> {
+        let plan = &self.table.design.plan;
+        let mut marks = vec![false; plan.rows];
+        for column in features.iter().flat_map(|&feature| plan.columns_of(feature)) {
+            plan.columns[column].gaps.iter().for_each(|&row| marks[row as usize] = true);
+        }
+        marks
     }
 
     /// A column's gaps that are not frozen, and in which the step's condition holds.

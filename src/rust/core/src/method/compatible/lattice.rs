@@ -8,13 +8,15 @@ use rand::RngExt;
 
 use super::evidence::Evidence;
 use super::power::Power;
+use super::shape::Shape;
 use crate::Failure;
 use crate::numeric::choose::choose;
+use crate::numeric::gaussian::Between;
 use crate::numeric::random::Stream;
 use crate::numeric::{add_scaled, vectorised};
 use crate::sampler::visit::Visit;
 
-/// The first lattice reaches this many SDs to each side of the covariate's own prediction.
+/// The first lattice reaches this far to each side.
 const REACH: f64 = 5.0;
 const MOST_POINTS: usize = 128;
 /// A finer lattice has this many points, at this part of the spacing.
@@ -39,14 +41,23 @@ impl Default for Resolution {
     }
 }
 
-/// The covariate's own model: normal on the scale of `power`.
-pub struct Normals {
+/// The covariate's own model: a mean and a residual on the scale of `power`, or else a pile.
+pub struct Own {
     pub means: Vec<f64>,
-    pub sigma: f64,
+    pub shape: Shape,
     pub power: Power,
+    /// Of the values outside the pile, where there are no bounds.
+    pub limits: (f64, f64),
+    pub pile: Option<Pile>,
 }
 
-/// One recipient's points, in SDs from its mean.
+pub struct Pile {
+    pub value: f64,
+    /// Each recipient's.
+    pub odds: Vec<f64>,
+}
+
+/// One recipient's points, as normal scores of its residual.
 #[derive(Clone, Copy)]
 struct Lattice {
     place: usize,
@@ -69,9 +80,7 @@ struct Found {
 pub struct Draw<'a> {
     pub visit: &'a Visit<'a>,
     pub evidence: &'a Evidence<'a>,
-    pub normals: &'a Normals,
-    /// No draw is lower.
-    pub floor: f64,
+    pub own: &'a Own,
 }
 
 impl Draw<'_> {
@@ -85,8 +94,10 @@ impl Draw<'_> {
         let (points, rows) = (resolution.points, out.len());
         let stretch = rng.random_range(1.0..1.2) / points as f64;
         let mut all: Vec<_> = (0..rows).map(|place| self.first(place, stretch, rng)).collect();
-        let mut found = self.round(&mut all, points, rng, out)?;
+        let mut found = self.round(&mut all, points, self.own.pile.as_ref(), rng, out)?;
         self.move_on(&mut all, std::mem::take(&mut found.at_end), points, rng, out)?;
+        all.retain(|lattice| !self.is_pile(out[lattice.place]));
+        let rows = all.len();
         if 2 * found.coarse > rows {
             resolution.points = MOST_POINTS.min(2 * points);
         }
@@ -100,7 +111,7 @@ impl Draw<'_> {
                 lattice.spacing *= FINER;
                 lattice.first -= rng.random_range(0..FINE_POINTS) as f64 * lattice.spacing;
             }
-            found = self.round(&mut all, FINE_POINTS, rng, out)?;
+            found = self.round(&mut all, FINE_POINTS, None, rng, out)?;
         }
         Ok(found.stuck)
     }
@@ -118,38 +129,43 @@ impl Draw<'_> {
             let centred =
                 |x: Lattice| Lattice { first: x.first - (points / 2) as f64 * x.spacing, ..x };
             let mut moved: Vec<Lattice> = places.iter().map(|&place| centred(all[place])).collect();
-            places = self.round(&mut moved, points, rng, out)?.at_end;
+            places = self.round(&mut moved, points, None, rng, out)?.at_end;
             moved.into_iter().for_each(|lattice| all[lattice.place] = lattice);
         }
         Ok(())
     }
 
+    fn is_pile(&self, value: f64) -> bool {
+        self.own.pile.as_ref().is_some_and(|pile| pile.value == value)
+    }
+
     #[inline(always)]
     fn score(&self, place: usize, value: f64) -> f64 {
-        (self.normals.power.forward(value) - self.normals.means[place]) / self.normals.sigma
+        let residual = self.own.power.forward(value) - self.own.means[place];
+        if residual.is_finite() { self.own.shape.score(residual) } else { residual }
     }
 
     fn first(&self, place: usize, stretch: f64, rng: &mut Stream) -> Lattice {
-        let (row, mut limits) = (self.visit.recipients[place], (self.floor, f64::INFINITY));
-        if self.visit.bounded {
-            limits = self.visit.limits(row);
-        }
+        let row = self.visit.recipients[place];
+        let limits = if self.visit.bounded { self.visit.limits(row) } else { self.own.limits };
         let (low, high) = (self.score(place, limits.0), self.score(place, limits.1));
         let limits = (low.max(f64::NEG_INFINITY), high.min(f64::INFINITY));
         let centre = limits.0.max(0.0).min(limits.1);
         let (low, high) = (limits.0.max(centre - REACH), limits.1.min(centre + REACH));
         let spacing = stretch * (high - low);
-        let steps =
-            (self.score(place, self.visit.value(self.visit.step.target, row)) - low) / spacing;
-        let offset = if steps.is_finite() { steps - steps.floor() } else { rng.random() };
+        let value = self.visit.value(self.visit.step.target, row);
+        let steps = (self.score(place, value) - low) / spacing;
+        let through = steps.is_finite() && !self.is_pile(value);
+        let offset = if through { steps - steps.floor() } else { rng.random() };
         Lattice { place, first: low + offset * spacing, spacing, limits }
     }
 
-    /// Draws from each lattice, which then starts at the drawn point.
+    /// Draws from each lattice and any `pile`. The lattice then starts at the drawn point.
     fn round(
         &self,
         all: &mut [Lattice],
         points: usize,
+        pile: Option<&Pile>,
         rng: &mut Stream,
         out: &mut [f64],
     ) -> Result<Found, Failure> {
@@ -157,7 +173,11 @@ impl Draw<'_> {
         for lattices in all.chunks_mut(self.evidence.batch(points)) {
             let (n, places): (_, Vec<usize>) =
                 (lattices.len(), lattices.iter().map(|x| x.place).collect());
-            let (values, mut logs) = self.candidates(lattices, points);
+            let (mut values, mut logs) = self.candidates(lattices, points);
+            if let Some(pile) = pile {
+                values.resize(values.len() + n, pile.value);
+                logs.extend(lattices.iter().map(|lattice| lattice.log_of(pile)));
+            }
             self.evidence.add(&places, &values, &mut logs, rng)?;
             for (i, (lattice, chosen)) in lattices.iter_mut().zip(choose(&logs, n, rng)).enumerate()
             {
@@ -168,6 +188,7 @@ impl Draw<'_> {
                     *out = out.max(visit.limits(row).0).min(visit.limits(row).1);
                 }
                 match chosen {
+                    Some(k) if k == points => {}
                     Some(k) => lattice.settle((k, points), |k| logs[k * n + i], &mut found),
                     None => found.stuck += 1,
                 }
@@ -181,8 +202,8 @@ impl Draw<'_> {
         let part = |field: fn(&Lattice) -> f64| lattices.iter().map(field).collect::<Vec<_>>();
         let (mut scores, spacings) = (part(|x| x.first), part(|x| x.spacing));
         let (lows, highs) = (part(|x| x.limits.0), part(|x| x.limits.1));
-        let means: Vec<f64> = lattices.iter().map(|x| self.normals.means[x.place]).collect();
-        let (n, sigma) = (lattices.len(), self.normals.sigma);
+        let means: Vec<f64> = lattices.iter().map(|x| self.own.means[x.place]).collect();
+        let n = lattices.len();
         let (mut values, mut logs) = (vec![0.0; points * n], vec![0.0; points * n]);
         vectorised(
             #[inline(always)]
@@ -194,9 +215,10 @@ impl Draw<'_> {
                         *log =
                             if (low <= z) & (z <= high) { -0.5 * z * z } else { f64::NEG_INFINITY };
                     }
-                    values.copy_from_slice(&means);
-                    add_scaled(values, sigma, &scores);
-                    self.normals.power.restore(values);
+                    for ((value, mean), &score) in values.iter_mut().zip(&means).zip(&scores) {
+                        *value = mean + self.own.shape.residual(score);
+                    }
+                    self.own.power.restore(values);
                     add_scaled(&mut scores, 1.0, &spacings);
                 }
             },
@@ -206,6 +228,12 @@ impl Draw<'_> {
 }
 
 impl Lattice {
+    /// The pile's log weight, beside points that each stand for one spacing of a truncated normal.
+    fn log_of(&self, pile: &Pile) -> f64 {
+        (pile.odds[self.place] / self.spacing).ln()
+            - Between::new(self.limits.0, self.limits.1).loss
+    }
+
     /// Moves to point `k`, given each point's `log` weight.
     #[inline(always)]
     fn settle(

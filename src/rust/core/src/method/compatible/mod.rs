@@ -12,8 +12,12 @@ mod context;
 mod covariate;
 mod evidence;
 mod lattice;
+mod numbers;
 mod outcome;
 mod power;
+mod shape;
+mod support;
+mod tail;
 
 use super::multilevel::Levels;
 use super::{Choice, Method, Scratch, survival};
@@ -44,8 +48,7 @@ pub struct Options {
     pub columns: Vec<usize>,
     /// The covariate's own model.
     pub own: Box<Choice>,
-    /// Whether it is a default for numbers, and so free to take a power of positive ones, to keep
-    /// them from falling below zero, and to draw among some of many ordered ones.
+    /// Whether it is a default, and so free to follow the observed values' support and shape.
     pub free: bool,
 }
 
@@ -92,7 +95,7 @@ impl Method for Compatible {
         scratch: &mut Scratch,
         out: &mut [f64],
     ) -> Result<Report, Failure> {
-        if !visit.filled {
+        if visit.sweep == 0 {
             let report = self.start.draw(visit, rng, scratch, out)?;
             if self.covariate.is_measured() {
                 // Bounds may lie beyond every donor.

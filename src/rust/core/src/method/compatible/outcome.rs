@@ -1,5 +1,7 @@
 //! Draws the analysis model from the completed rows.
 
+use std::borrow::Cow;
+
 use super::{Options, Response};
 use crate::Failure;
 use crate::method::Scratch;
@@ -14,10 +16,15 @@ use crate::model::family::Outcomes;
 use crate::numeric::elementary::{exp, larger, ln};
 use crate::numeric::gaussian::Between;
 use crate::numeric::random::Stream;
-use crate::numeric::{add_scaled, dot, lower};
-use crate::sampler::known::Known;
-use crate::sampler::plan::Column;
+use crate::numeric::{dot, lower};
+use crate::sampler::known::Classes;
 use crate::sampler::visit::{Report, Visit};
+
+/// The starting fill ignores the outcome, so a model of all rows would start flat, and the draws
+/// that suit it would hold it there by their leverage. These sweeps fit the complete rows instead,
+/// if there are so many for each term.
+const ANCHORED_SWEEPS: usize = 3;
+const ROWS_PER_TERM: usize = 5;
 
 /// How a row's log likelihood follows from its linear predictor and two numbers `[a, b]`. Zeros
 /// stand for no outcome.
@@ -78,10 +85,10 @@ pub struct Outcome {
     /// The rows in which the outcome is not observed.
     doubtful: Option<Vec<u32>>,
     linear: Regression,
-    logit: Option<Logit>,
+    logit: Logit,
     poisson: Scaled,
     cox: Warm,
-    /// Kept if the outcome is complete.
+    /// Kept while its rows and their outcomes stay the same.
     risks: Option<Risks>,
     mixed: Measured,
     probit: Probit,
@@ -131,7 +138,7 @@ impl Outcome {
         Self {
             doubtful: None,
             linear: Regression::new(1.0),
-            logit: None,
+            logit: Logit::of_classes(Classes::binary(), true, false, 1.0),
             poisson: Scaled::new(1.0),
             cox: Warm::default(),
             risks: None,
@@ -148,9 +155,7 @@ impl Outcome {
         scratch: &mut Scratch,
     ) -> Result<Fitted, Failure> {
         let (response, mixed) = (options.response, !options.levels.is_empty());
-        let doubtful = self.doubtful.get_or_insert_with(|| response.unobserved(visit));
-        let (observed, unobserved) =
-            &visit.rows_where(doubtful, |row| response.is_known(visit, row));
+        let (observed, unobserved) = &self.rows(visit, options);
         let predictors = &options.terms;
         let visit = &Visit { observed, unobserved, predictors, contrasts: None, ..*visit };
         let model = match response {
@@ -180,6 +185,21 @@ impl Outcome {
         Ok(Fitted { link, drawn, data, strength: variance.max(0.0).sqrt().asinh() })
     }
 
+    /// The rows to fit, and all the others.
+    fn rows<'a>(&mut self, visit: &Visit<'a>, options: &Options) -> (Cow<'a, [u32]>, Vec<u32>) {
+        let response = options.response;
+        let doubtful = self.doubtful.get_or_insert_with(|| response.unobserved(visit));
+        if visit.sweep <= ANCHORED_SWEEPS {
+            let mut drawn = visit.rests_on_gaps(&options.terms);
+            doubtful.iter().for_each(|&row| drawn[row as usize] = true);
+            let rows = visit.rows_where(&visit.table.design.all_rows, |row| !drawn[row as usize]);
+            if rows.0.len() >= ROWS_PER_TERM * (options.terms.len() + 2) {
+                return rows;
+            }
+        }
+        visit.rows_where(doubtful, |row| response.is_known(visit, row))
+    }
+
     fn normal(
         &mut self,
         visit: &Visit,
@@ -191,9 +211,7 @@ impl Outcome {
         let drawn = if mixed {
             self.mixed.fit(visit, visit.recipients, rng)?
         } else {
-            let fit = self.linear.fit(visit)?.0;
-            let (sigma, mut coefficients) = fit.draw(rng)?;
-            add_scaled(&mut coefficients, 1.0, &fit.coefficients);
+            let (sigma, coefficients) = self.linear.fit(visit)?.0.draw_coefficients(rng)?;
             single_level(visit, coefficients.iter().map(|b| b / sigma).collect(), sigma)?
         };
         let data =
@@ -219,11 +237,7 @@ impl Outcome {
         if mixed {
             return Ok(Some((Link::Probit, self.probit.fit(visit, (&seen, 2), rng)?.0, data)));
         }
-        let logit = self.logit.get_or_insert_with(|| {
-            let column = &Column { values: vec![0.0, 1.0], gaps: Vec::new() };
-            Logit::new(Known { column, rows: &[0, 1], weights: None }, true, false, 1.0)
-        });
-        let coefficients = logit.draw_given(visit, &seen, rng, scratch)?.0;
+        let coefficients = self.logit.draw_given(visit, &seen, rng, scratch)?.0;
         Ok(Some((Link::Logit, single_level(visit, coefficients, 1.0)?, data)))
     }
 
@@ -255,8 +269,8 @@ impl Outcome {
         scratch: &mut Scratch,
     ) -> Result<Option<Model>, Failure> {
         let all = &visit.table.design.plan.columns;
-        self.risks
-            .take_if(|_| [columns.time, columns.status].iter().any(|&k| !all[k].gaps.is_empty()));
+        let redrawn = [columns.time, columns.status].iter().any(|&k| !all[k].gaps.is_empty());
+        self.risks.take_if(|risks| redrawn || risks.events().len() != visit.observed.len());
         let spells =
             || visit.observed.iter().map(|&row| columns.spell(visit, row)).collect::<Vec<_>>();
         let risks = self.risks.get_or_insert_with(|| Risks::new(&spells()));

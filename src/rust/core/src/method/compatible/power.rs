@@ -1,20 +1,28 @@
 //! The scales on which a covariate may be normal: Box and Cox's (1964) powers 1, 1/2, 1/4 and 0.
 //! Each has the slope one at the geometric mean, so their likelihoods compare as they are.
 
+use crate::Failure;
+use crate::model::linear::{Linear, Moments};
 use crate::numeric::elementary::{exp, larger, ln, smaller};
+use crate::numeric::random::{Stream, by_weight};
 use crate::numeric::spread::Spread;
+use crate::numeric::vectorised;
+use crate::sampler::visit::Visit;
+
+/// The prior log odds against each power but one.
+const AGAINST_POWERS: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub struct Power {
     /// How many square roots are taken; [`Self::LOG`] stands for the logarithm.
-    pub roots: u32,
-    pub geometric_mean: f64,
+    roots: u32,
+    geometric_mean: f64,
     /// What the result is standardised by.
-    pub spread: Spread,
+    spread: Spread,
 }
 
 impl Power {
-    pub const LOG: u32 = 3;
+    const LOG: u32 = 3;
 
     pub fn none(spread: Spread) -> Self {
         Self { roots: 0, geometric_mean: 1.0, spread }
@@ -36,6 +44,13 @@ impl Power {
     }
 
     #[inline(always)]
+    pub fn forward_all(&self, values: &mut [f64]) {
+        for value in values {
+            *value = self.forward(*value);
+        }
+    }
+
+    #[inline(always)]
     pub fn restore(&self, scores: &mut [f64]) {
         let (mean, spread) = (self.geometric_mean, self.spread);
         let square = |root: f64| if root > 0.0 { root * root } else { f64::NAN };
@@ -48,4 +63,36 @@ impl Power {
             _ => all.for_each(|z| *z = mean * exp(larger(smaller(excess(*z), 200.0), -200.0))),
         }
     }
+}
+
+/// Draws a power by the normal likelihood of the observed rows' `values`, and returns the
+/// regression on its scale.
+pub fn fit_power(
+    visit: &Visit,
+    values: &[f64],
+    prior: f64,
+    rng: &mut Stream,
+) -> Result<(Linear, Power), Failure> {
+    let (spread, weights) = (visit.spread()?, visit.known().row_weights());
+    let positive = values.iter().all(|&value| value > 1e-300);
+    let (xx, predictors) = (visit.cross(visit.predictors, false)?, visit.prior(prior));
+    let logs: f64 =
+        values.iter().zip(&weights).map(|(&x, &w)| f64::from(w) * ln(x / spread.size())).sum();
+    let (rows, mut fits) = (xx[(0, 0)], Vec::new());
+    let geometric_mean = if positive { spread.size() * (logs / rows).exp() } else { 1.0 };
+    for roots in 0..=if positive { Power::LOG } else { 0 } {
+        let (power, mut scores) = (Power { roots, geometric_mean, spread }, values.to_vec());
+        vectorised(
+            #[inline(always)]
+            || power.forward_all(&mut scores),
+        );
+        let (xy, yy) = visit.sample().products(&scores, &weights)?;
+        let fit = Linear::fit(&Moments { xx: xx.clone(), xy, yy }, &predictors, 0.5)?;
+        let log = -rows * fit.sigma().ln() - AGAINST_POWERS * f64::from(roots > 0);
+        fits.push(((fit, power), log));
+    }
+    let most = fits.iter().map(|fit| fit.1).fold(f64::NEG_INFINITY, f64::max);
+    let chances = fits.iter().map(|fit| (fit.1 - most).exp()).enumerate();
+    let chosen = by_weight(chances, rng).ok_or(Failure::Fit)?;
+    Ok(fits.swap_remove(chosen).0)
 }

@@ -8,7 +8,7 @@ use crate::Failure;
 use crate::method::{Chances, Method, Scratch};
 use crate::numeric::gaussian::Between;
 use crate::numeric::random::{Stream, by_weight};
-use crate::sampler::known::{Classes, Known};
+use crate::sampler::known::Classes;
 use crate::sampler::visit::{Report, Visit};
 
 #[derive(Clone)]
@@ -28,13 +28,12 @@ fn between(means: &[f64], low: f64, high: f64) -> impl Iterator<Item = f64> {
 }
 
 impl Categorical {
-    pub fn new(known: Known, levels: Levels, ordered: bool, prior: f64) -> Self {
-        let classes = Arc::new(Classes::new(known));
+    pub fn new(classes: Classes, levels: Levels, ordered: bool, prior: f64) -> Self {
         let model = match ordered || classes.values.len() == 2 {
             true => Model::Ordered(Probit::new(levels, prior)),
             false => Model::Nominal(Utilities::new(levels, prior)),
         };
-        Self { classes, model }
+        Self { classes: Arc::new(classes), model }
     }
 
     /// From a draw of the model, where the observed rows are `seen` in these classes.

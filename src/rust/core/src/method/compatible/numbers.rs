@@ -1,0 +1,163 @@
+//! The own model of a covariate that is a number: a regression, and by default also the shape of
+//! its residuals, and the chance of any pile.
+
+use rand::RngExt;
+
+use super::classes::Classifier;
+use super::evidence::Evidence;
+use super::lattice::{Draw, Own, Pile, Resolution};
+use super::power::{Power, fit_power};
+use super::shape::Shape;
+use super::support::Support;
+use crate::Failure;
+use crate::method::Scratch;
+use crate::method::multilevel::{Levels, Measured};
+use crate::method::regression::Regression;
+use crate::model::linear::Linear;
+use crate::numeric::elementary::{larger, smaller};
+use crate::numeric::random::Stream;
+use crate::numeric::{add_scaled, vectorised};
+use crate::sampler::known::{Classes, Known, complement};
+use crate::sampler::visit::{Report, Visit};
+
+#[derive(Clone)]
+pub struct Numbers {
+    model: Model,
+    /// Whether the residuals need not be normal.
+    free: bool,
+    support: Support,
+    /// Whether a row is in the pile.
+    piled: Classifier,
+    resolution: Resolution,
+}
+
+#[derive(Clone)]
+enum Model {
+    Linear(Regression),
+    /// On the scale of a power, with this prior.
+    Positive(f64),
+    Mixed(Measured),
+}
+
+impl Numbers {
+    /// It is normal, unless it is `free` to follow these values.
+    pub fn new(levels: Levels, prior: f64, free: Option<Known>) -> Self {
+        let support = free.map_or(Support::ANY, |known| Support::of(&known.sorted()));
+        let positive = |known: Known| known.values().all(|x| x > 0.0 || Some(x) == support.pile);
+        let model = match levels.is_empty() {
+            false => Model::Mixed(Measured::new(levels.clone(), prior, None)),
+            true if support.limits.0 >= 0.0 && free.is_some_and(positive) => Model::Positive(prior),
+            true => Model::Linear(Regression::new(prior)),
+        };
+        let piled = Classifier::new(Classes::binary(), levels, true, false, prior);
+        Self { model, free: free.is_some(), support, piled, resolution: Resolution::default() }
+    }
+
+    /// Fills `out`, and returns how many rows had no possible value, too.
+    pub fn draw(
+        &mut self,
+        visit: &Visit,
+        evidence: &Evidence,
+        rng: &mut Stream,
+        scratch: &mut Scratch,
+        out: &mut [f64],
+    ) -> Result<(Report, usize), Failure> {
+        let (own, report) = match self.support.pile {
+            Some(value) => self.draw_two_parts(visit, value, rng, scratch)?,
+            None => self.draw_own(visit, rng)?,
+        };
+        Ok((report, Draw { visit, evidence, own: &own }.run(&mut self.resolution, rng, out)?))
+    }
+
+    fn draw_two_parts(
+        &mut self,
+        visit: &Visit,
+        value: f64,
+        rng: &mut Stream,
+        scratch: &mut Scratch,
+    ) -> Result<(Own, Report), Failure> {
+        let in_pile = |row: u32| visit.value(visit.step.target, row) == value;
+        let seen: Vec<u32> = visit.observed.iter().map(|&row| in_pile(row).into()).collect();
+        let unreported = &Visit { contrasts: None, ..*visit };
+        let chances = self.piled.chances(unreported, &seen, rng, scratch)?.0;
+        let odds = chances[1].iter().zip(&chances[0]).map(|(yes, no)| yes / no.max(1e-30));
+        let pile = Some(Pile { value, odds: odds.collect() });
+        let observed: &Vec<u32> =
+            &visit.observed.iter().copied().filter(|&x| !in_pile(x)).collect();
+        let unobserved = &complement(observed, visit.table.design.plan.rows);
+        let (own, report) = self.draw_own(&Visit { observed, unobserved, ..*visit }, rng)?;
+        Ok((Own { pile, ..own }, report))
+    }
+
+    fn draw_own(&mut self, visit: &Visit, rng: &mut Stream) -> Result<(Own, Report), Failure> {
+        let fitted = if self.free { visit.observed } else { &[] };
+        let (rows, mut power) =
+            (&[visit.recipients, fitted].concat(), Power::none(visit.spread()?));
+        let mut values = spread_out(visit, fitted, self.support.unit, rng)?;
+        let (sigma, mut means, report) = match &mut self.model {
+            Model::Mixed(mixed) => {
+                let drawn = mixed.fit(visit, rows, rng)?;
+                let means = drawn.means.iter().map(|mean| drawn.sigma * mean).collect();
+                (drawn.sigma, means, drawn.report)
+            }
+            Model::Linear(regression) => {
+                let (fit, report) = regression.fit(visit)?;
+                draw_means(visit, (&fit, report), rows, rng)?
+            }
+            Model::Positive(prior) => {
+                let (fit, report);
+                (fit, power) = fit_power(visit, &values, *prior, rng)?;
+                let estimates =
+                    visit.restored(|contrasts| Some(fit.estimates(contrasts.clone())))?;
+                report = Report { estimates, ..Report::new(fit.unexplained, fit.thinness) };
+                draw_means(visit, (&fit, report), rows, rng)?
+            }
+        };
+        vectorised(
+            #[inline(always)]
+            || {
+                power.forward_all(&mut values);
+                add_scaled(&mut values, -1.0, &means[visit.recipients.len()..]);
+            },
+        );
+        let weights = if self.free { visit.known().row_weights() } else { Vec::new() };
+        let shape = Shape::draw(&values, &weights, rng).unwrap_or_else(|| Shape::normal(sigma));
+        means.truncate(visit.recipients.len());
+        Ok((Own { means, shape, power, limits: self.support.limits, pile: None }, report))
+    }
+}
+
+/// A draw of the residual SD, and of the means of some `rows`.
+fn draw_means(
+    visit: &Visit,
+    (fit, report): (&Linear, Report),
+    rows: &[u32],
+    rng: &mut Stream,
+) -> Result<(f64, Vec<f64>, Report), Failure> {
+    let (sigma, coefficients) = fit.draw_coefficients(rng)?;
+    let mut means = vec![0.0; rows.len()];
+    visit.table.sample(rows, visit.predictors).means(&coefficients, &mut means)?;
+    Ok((sigma, means, report))
+}
+
+/// The target's values, with the observed ones spread evenly over what rounds to them, as ties
+/// would make the shape spiky. None changes its sign, and gross outliers are cut.
+fn spread_out(
+    visit: &Visit,
+    rows: &[u32],
+    unit: f64,
+    rng: &mut Stream,
+) -> Result<Vec<f64>, Failure> {
+    /// 2^32 over the golden ratio, whose multiples fill the circle most evenly.
+    const GOLDEN: u32 = 0x9E37_79B9;
+    let (spread, start, target) = (visit.spread()?, rng.random::<u32>(), visit.step.target);
+    let (low, high) = (spread.centre - spread.reach, spread.centre + spread.reach);
+    let value = |&row: &u32| {
+        let (value, turn) =
+            (visit.value(target, row), start.wrapping_add(row.wrapping_mul(GOLDEN)));
+        let width = if visit.is_observed(target, row) { unit } else { 0.0 };
+        let width = if value > 0.0 { smaller(width, value) } else { width };
+        larger(low, smaller(high, value + width * (f64::from(turn as i32) / 2f64.powi(32))))
+    };
+    Ok(rows.iter().map(value).collect())
+}
