@@ -1,8 +1,7 @@
 # The findings of `diagnose()` that concern collinearity, and the variance
 # inflation factor of each variable: for a factor, that of its worst category.
 collinear_findings <- function(plan) {
-  terms <- plan$terms[unique(unlist(lapply(plan$steps, `[[`, "terms")))]
-  used <- union(unlist(lapply(terms, `[[`, "variables")), step_targets(plan$steps))
+  used <- union(used_variables(plan), step_targets(plan$steps))
   variables <- plan$variables[sort(used)]
   # What is derived is collinear with its inputs by design.
   variables <- Filter(function(x) x$role %in% c("impute", "observed"), variables)

@@ -6,6 +6,8 @@
 #'
 #' Each `problem` has its own measure of `size`:
 #'
+#' * `clusters`: a predictor seems to number patients, schools or the like, by its
+#'   name and its repeats. The size is how many there are.
 #' * `perfect`: one predictor tells the column's categories apart exactly. The
 #'   size is the number of rows that show it.
 #' * `collinear`: a set of columns all but determine each other. The size is the
@@ -43,11 +45,23 @@ diagnose <- function(data, ...) {
   views <- lapply(plan$variables, function(x) if (is_single(x)) observed_view(x))
   by_step <- lapply(plan$steps, step_findings, plan, views, widths)
   collinear <- collinear_findings(plan)
-  table <- bind_tables(c(list(finding()), unlist(by_step, recursive = FALSE), collinear$findings))
-  problems <- c("perfect", "collinear", "too_large", "sparse", "empty_cells", "unseen", "overlap")
-  table <- vctrs::vec_slice(table, order(match(table$problem, problems)))
+  clusters <- lapply(plan$variables[unmodelled_clusters(plan)], cluster_finding)
+  found <- c(clusters, unlist(by_step, recursive = FALSE), collinear$findings)
+  table <- bind_tables(c(list(finding()), found))
+  table <- vctrs::vec_slice(table, order(match(table$problem, names(problem_titles))))
   structure(table, vif = collinear$vif, class = c("lacuna_diagnosis", "data.frame"))
 }
+
+problem_titles <- c(
+  clusters = "Clusters without a model",
+  perfect = "Perfect prediction",
+  collinear = "Collinear sets",
+  too_large = "Models too large for their data",
+  sparse = "Sparse categories",
+  empty_cells = "Empty cells",
+  unseen = "Categories with nothing observed",
+  overlap = "Columns that barely overlap"
+)
 
 finding <- function(
   problem = character(),
@@ -72,15 +86,6 @@ print.lacuna_diagnosis <- function(x, most = 8, ...) {
   if (!all(c("problem", "finding", "advice") %in% names(x))) {
     return(NextMethod())
   }
-  titles <- c(
-    perfect = "Perfect prediction",
-    collinear = "Collinear sets",
-    too_large = "Models too large for their data",
-    sparse = "Sparse categories",
-    empty_cells = "Empty cells",
-    unseen = "Categories with nothing observed",
-    overlap = "Columns that barely overlap"
-  )
   section <- function(problem) {
     rows <- which(x$problem == problem)
     shown <- utils::head(rows, most)
@@ -88,7 +93,7 @@ print.lacuna_diagnosis <- function(x, most = 8, ...) {
     more <- if (length(rows) > most) {
       sprintf("* And %d more; as.data.frame() shows all.", length(rows) - most)
     }
-    c("", titles[[problem]], strwrap(c(text, more), cli::console_width(), exdent = 2))
+    c("", problem_titles[[problem]], strwrap(c(text, more), cli::console_width(), exdent = 2))
   }
   writeLines(if (nrow(x)) unlist(lapply(unique(x$problem), section))[-1] else "Nothing was found.")
   invisible(x)
@@ -199,4 +204,20 @@ overlap_finding <- function(target, predictors) {
       "The data say little of how they relate, so do not analyse them together, or leave() one."
     )
   }
+}
+
+cluster_finding <- function(variable) {
+  count <- length(fitted_values(variable))
+  finding(
+    "clusters",
+    variable$name,
+    NULL,
+    count,
+    sprintf(
+      "%s seems to label %s of rows, but predicts as a plain number.",
+      variable$name,
+      plural(count, "cluster")
+    ),
+    cluster_advice(variable$name)
+  )
 }

@@ -5,6 +5,7 @@
 #' | Cause | Meaning |
 #' |---|---|
 #' | `identifier`, `type`, `constant`, `not_finite` | The column was not used as a predictor. |
+#' | `clusters` | The column seems to number patients or schools, but was used as a number. |
 #' | `outliers` | Values far beyond all others were pulled in for the fits. The data keep them. |
 #' | `thin` | There were few rows for the predictors, so the prior was made firmer. |
 #' | `determined` | The predictors explain over 99% of the column. |
@@ -58,13 +59,18 @@ largest_events <- function(events) {
   vctrs::vec_slice(events, !duplicated(paste(events$variable, events$cause)))
 }
 
-# Observed values that are at odds with the rules are told of at once.
+# Data that are at odds with the models are told of at once.
 report_conflicts <- function(plan) {
   events <- flagged_events(plan)
-  events <- describe_events(events[events$cause %in% c("contradiction", "disagrees"), ], plan)
+  tell_events(events[events$cause %in% c("contradiction", "disagrees"), ], plan, "conflict")
+  tell_events(event_table(unmodelled_clusters(plan), "clusters", 1), plan, "clusters")
+}
+
+tell_events <- function(events, plan, class) {
   if (nrow(events)) {
+    events <- describe_events(events, plan)
     notes <- as_bullets(paste0(events$column, ": ", events$note), "!")
-    cli::cli_inform(notes, class = "lacuna_message_conflict", columns = events$column)
+    cli::cli_inform(notes, class = paste0("lacuna_message_", class), columns = events$column)
   }
 }
 
@@ -82,11 +88,7 @@ describe_events <- function(events, plan) {
 
 plan_events <- function(plan) {
   unused <- vapply(plan$variables, `[[`, "", "unused")
-  used <- unlist(lapply(
-    plan$terms[unique(unlist(lapply(plan$steps, `[[`, "terms")))],
-    `[[`,
-    "variables"
-  ))
+  used <- used_variables(plan)
   noted <- setdiff(
     which(!is.na(unused) & !unused %in% c("left", "group", "control", "cluster")),
     c(used, which(variable_roles(plan$variables) == "term"))
@@ -94,6 +96,7 @@ plan_events <- function(plan) {
   simple <- Filter(function(step) is_method(step$method, "mean"), plan$steps)
   bind_tables(list(
     event_table(noted, unused[noted], 1),
+    event_table(unmodelled_clusters(plan, used), "clusters", 1),
     event_table(step_targets(simple), "understated", 1),
     flagged_events(plan)
   ))
@@ -149,6 +152,10 @@ event_note <- function(cause, size, variable) {
     ),
     understated = "Its method understates uncertainty, so intervals will be too short.",
     identifier = c("Looks like an identifier or free text,", unused),
+    clusters = c(
+      "Seems to label clusters of rows, but predicts as a plain number.",
+      cluster_advice(variable$name)
+    ),
     type = c("Is not a plain column,", unused),
     not_finite = c("Has missing or infinite values,", unused),
     constant = c(

@@ -64,3 +64,41 @@ test_that("a cluster's constant counts once in each cluster", {
   expect_match(found$finding[found$problem == "too_large"], "size has 8 observed clusters")
   expect_false("too_large" %in% diagnose(data)$problem)
 })
+
+test_that("a label of clusters that predicts as a number is told of, and changes nothing", {
+  run <- function(data) impute(data, m = 1, maxit = 2, seed = 1, threads = 1)
+  expect_message(imp <- run(dropout_trial), "by_multilevel", class = "lacuna_message_clusters")
+  advice <- "Add by_multilevel(y ~ . + (1 | patient)) for your outcome y, or else leave(patient)."
+  note <- paste("Seems to label clusters of rows, but predicts as a plain number.", advice)
+  expect_identical(events(imp)$note[events(imp)$column == "patient"], note)
+  expect_true(paste("patient:", note) %in% attr(imputation_plan(dropout_trial), "notes"))
+  found <- diagnose(dropout_trial)[1, ]
+  expect_identical(list(found$problem, found$size, found$advice), list("clusters", 240, advice))
+  renamed <- rlang::set_names(dropout_trial, c("x", names(dropout_trial)[-1]))
+  expect_identical(expect_no_message(run(renamed))$imp$change, imp$imp$change)
+})
+
+test_that("ordinary columns, and labels that a rule deals with, are not taken for clusters", {
+  withr::local_seed(1)
+  told <- function(data, ...) length(unmodelled_clusters(make_job(data, ...)$plan)) > 0
+  y <- hide(rnorm(200))
+  named <- function(name, x) told(rlang::set_names(data.frame(x, y), c(name, "y")))
+  runs <- rep(1:20, each = 10)
+  for (name in c("id", "Subject", "school", "patient_id", "PatientNo", "hhid", "USUBJID")) {
+    expect_true(named(name, runs), label = name)
+  }
+  for (name in c("age", "year", "Month", "day", "visits", "patients", "year_id", "paid", "lipid")) {
+    expect_false(named(name, runs), label = name)
+  }
+  expect_true(named("patient", sample(runs)))
+  expect_true(named("school", sample(rep(1:50, 4))))
+  expect_false(named("school", sample(8:18, 200, TRUE)))
+  expect_false(named("patient", 1:200))
+  expect_false(named("site", runs / 3))
+  expect_false(told(airquality))
+  expect_false(told(health_survey))
+  expect_true(told(school_scores))
+  expect_false(told(school_scores, leave(school)))
+  expect_false(told(school_scores, by_multilevel(score ~ . + (1 | school))))
+  expect_false(told(school_scores, score ~ . + factor(school)))
+})
