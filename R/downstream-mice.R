@@ -85,26 +85,3 @@ binder <- function(name, first) {
   }
   getExportedValue("mice", name)
 }
-
-is_from <- function(fun, package) {
-  is.function(fun) && environmentName(topenv(environment(fun))) == package
-}
-
-.onAttach <- function(libname, pkgname) {
-  setHook(packageEvent("mice", "attach"), note_masked_pool)
-}
-
-.onDetach <- function(libpath) {
-  event <- packageEvent("mice", "attach")
-  others <- Filter(function(hook) !identical(hook, note_masked_pool), getHook(event))
-  setHook(event, others, "replace")
-}
-
-note_masked_pool <- function(...) {
-  if (is_from(get0("pool", globalenv(), mode = "function"), "mice")) {
-    packageStartupMessage(
-      "pool() is now mice's. It pools lacuna's fits, but pool_test(), variance_table() and the\n",
-      "like cannot use its result. For lacuna's, write lacuna::pool(), or attach lacuna last."
-    )
-  }
-}

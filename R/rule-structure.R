@@ -19,8 +19,10 @@
 #' at random, to learn its type and levels. Within it, `pick()` gives a data frame of
 #' the columns that it picks, as in `rowSums(pick(starts_with("item")))`.
 #'
-#' ggplot2 has a `derive()` too. If that is attached later, write `lacuna::derive()` for a rule that
-#' is made outside the call to [impute()].
+#' ggplot2 has a `derive()` too, which takes no arguments. Both work in either order of attaching:
+#' `library(lacuna)` keeps ggplot2's off the search path, by [conflictRules()], and while ggplot2 is
+#' attached an empty `derive()` calls it. If you have conflict rules of your own for ggplot2, and
+#' get the error "unused argument", write `lacuna::derive()`.
 #'
 #' @param ... For `leave()`, columns, picked as
 #'   [tidyselect][tidyselect::language] does. For `derive()`, `name = expression`
@@ -46,6 +48,9 @@ leave <- function(...) {
 #' @rdname leave
 #' @export
 derive <- function(...) {
+  if (...length() == 0 && "package:ggplot2" %in% search() && ggplot2_has_derive()) {
+    return(getExportedValue("ggplot2", "derive")())
+  }
   definitions <- rlang::enquos(...)
   is_formula <- function(quosure) rlang::is_call(rlang::quo_get_expr(quosure), "~")
   if (

@@ -160,3 +160,22 @@ test_that("ggplot2's function of the same name does not get in the way", {
   imp <- evalq(lacuna::impute(airquality, derive(high = Ozone > k), m = 1, seed = 1), env)
   expect_identical(complete(imp)$high, complete(imp)$Ozone > 70)
 })
+
+test_that("both packages' derive() work outside impute(), in either order of attaching", {
+  skip_on_cran()
+  skip_if_not_installed("callr")
+  skip_if_not_installed("ggplot2", "4.0.0")
+  in_order <- function(order) {
+    for (package in order) {
+      library(package, character.only = TRUE, warn.conflicts = FALSE)
+    }
+    found <- c(derive(bmi = weight / height^2)$label, class(derive()))
+    for (name in paste0("package:", order)) {
+      detach(name, character.only = TRUE)
+    }
+    c(found, conflictRules("ggplot2")$exclude)
+  }
+  for (order in list(c("lacuna", "ggplot2"), c("ggplot2", "lacuna"))) {
+    expect_identical(callr::r(in_order, list(order)), c("derive(bmi = weight/height^2)", "derived"))
+  }
+})
