@@ -33,7 +33,8 @@
 #' @returns A data frame with a row for each `column` and `statistic`, and for each `group` if
 #'   there are any: the column that a correlation is `with`, `rhat`, `ess`, `autocorrelation`, the
 #'   `iterations` run and those `needed`, and whether it has `mixed`. It prints a verdict and each
-#'   column's slowest statistic, and [plot()][plot.lacuna_mids] shows them all.
+#'   column's slowest statistic, and [plot()][plot.lacuna_mids] shows them all. In both, a
+#'   correlation that has not mixed counts against its two columns.
 #' @references Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021).
 #'   Rank-normalization, folding, and localization. *Bayesian Analysis* 16, 667-718.
 #' @examples
@@ -122,6 +123,14 @@ unmixed_columns <- function(table) {
   setdiff(c(rbind(slow$column, slow$with)), NA)
 }
 
+# A correlation that has not mixed counts against both of its columns.
+from_both_sides <- function(table) {
+  table <- plain_table(table)
+  mirrored <- table[!table$mixed & !is.na(table$with), ]
+  mirrored[c("column", "with")] <- mirrored[c("with", "column")]
+  bind_tables(list(table, mirrored))
+}
+
 going_on <- function(table) {
   more <- signif(min(max(table$needed - table$iterations, 10), 4 * max(table$iterations, 10)), 1)
   sprintf("impute_more(imp, maxit = %.0f)", more)
@@ -153,14 +162,16 @@ statistic_words <- function(table) {
 
 #' @export
 print.lacuna_convergence <- function(x, most = 15, ...) {
-  if (!all(c("column", "statistic", "with", "rhat", "ess", "needed", "mixed") %in% names(x))) {
+  figures <- c("rhat", "ess", "autocorrelation")
+  if (!all(c("column", "statistic", "with", figures, "needed", "mixed") %in% names(x))) {
     return(NextMethod())
   }
   if (nrow(x) == 0) {
     writeLines("No iterations were run, so there is nothing to judge. One pass needs none.")
     return(invisible(x))
   }
-  worst <- x[order(x$mixed, -x$needed, -x$autocorrelation), ]
+  worst <- from_both_sides(x)
+  worst <- worst[order(worst$mixed, -worst$needed, -worst$autocorrelation), ]
   worst <- worst[!duplicated(worst$column), ]
   shown <- utils::head(worst, most)
   cells <- list(
@@ -177,7 +188,7 @@ print.lacuna_convergence <- function(x, most = 15, ...) {
   writeLines(c(
     strwrap(verdict_words(x), cli::console_width()),
     "",
-    table_lines(cells, right = c("rhat", "ess", "autocorrelation")),
+    table_lines(cells, right = figures),
     if (nrow(worst) > most) paste("and", plural(nrow(worst) - most, "more column"))
   ))
   invisible(x)

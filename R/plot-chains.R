@@ -168,6 +168,7 @@ plot.lacuna_convergence <- function(x, most = 40, ...) {
   if (nrow(x) == 0) {
     refuse("argument", "No iterations were run, so there is nothing to plot.")
   }
+  x <- from_both_sides(x)
   columns <- unique(x$column[order(-x$needed)])
   shown <- x[x$column %in% utils::head(columns, check_whole(most, 1)), ]
   data <- new_table(

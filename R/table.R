@@ -3,6 +3,9 @@ new_table <- function(...) {
   vctrs::new_data_frame(vctrs::vec_recycle_common(...))
 }
 
+# A result's columns, without its class and attributes.
+plain_table <- function(x) vctrs::new_data_frame(frame_columns(x))
+
 bind_tables <- function(tables) vctrs::vec_rbind(!!!unname(tables))
 
 # Lines of a table of text. The last column wraps to the console's width.

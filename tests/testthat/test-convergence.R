@@ -100,3 +100,17 @@ test_that("one pass, joint models, older results and imports are each told apart
   expect_setequal(convergence(saved)$statistic, c("mean", "sd"))
   expect_refusal(convergence(as_imputed(complete(saved, "all"))), "argument")
 })
+
+test_that("every column that the verdict names has a row that agrees", {
+  judged <- convergence(impute(barely_together(400, 30), m = 2, maxit = 6, seed = 1, threads = 1))
+  slow <- which(!is.na(judged$with))[1]
+  judged$mixed <- seq_len(nrow(judged)) != slow
+  pair <- c(judged$column[slow], judged$with[slow])
+  lines <- utils::capture.output(print(judged))
+  expect_match(lines[1], paste("not mixed for", toString(pair)))
+  for (k in 1:2) {
+    expect_match(lines, sprintf("^%s .* no +correlation with %s$", pair[k], pair[-k]), all = FALSE)
+  }
+  points <- plot(judged)$data
+  expect_setequal(as.character(points$column[points$verdict == "not mixed"]), pair)
+})
