@@ -17,8 +17,8 @@
 #' | [response_weights()], [dropout_weights()] | `"weights"`, or `"balance"` |
 #'
 #' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars
-#' if there are no numbers; given the propensity, a scatter plot against that. For chains, see
-#' [plot.lacuna_mids()].
+#' if there are no numbers. Given the propensity, it is a scatter plot against that, and the other
+#' types show each fifth of it. For chains, see [plot.lacuna_mids()].
 #'
 #' @param x The result.
 #' @param type Which plot; by default the first in the table.

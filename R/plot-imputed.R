@@ -19,7 +19,11 @@ plot.lacuna_comparison <- function(x, type = NULL, against = NULL, most = 12, ..
       "No compared column holds {wanted}. Choose another {.arg type}."
     )
   }
-  shown <- with_most_gaps(views, check_whole(most, 1))
+  fifths <- given == "propensity"
+  # A column's curves then take five panels.
+  each <- if (fifths && type %in% c("density", "ecdf")) 5 else 1
+  shown <- with_most_gaps(views, ceiling(check_whole(most, 1) / each))
+  table <- plain_table(x)[x$column %in% variable_names(shown), ]
   caption <- c(
     showing(length(shown), length(views), "columns, those with the most gaps"),
     if (type != "bar" && !all(numbers)) "Categories are in the bar plot."
@@ -27,10 +31,10 @@ plot.lacuna_comparison <- function(x, type = NULL, against = NULL, most = 12, ..
   what <- if (given == "residual") "Residual" else "Value"
   plot <- switch(
     type,
-    bar = bar_plot(x[x$column %in% variable_names(shown), ], most),
-    box = box_plot(shown, what),
+    bar = bar_plot(table, most),
+    box = if (fifths) fifth_boxes(table) else box_plot(shown, what),
     scatter = scatter_plot(shown, what, against, attr(x, "source")),
-    curve_plot(shown, what, type)
+    if (fifths) fifth_curves(shown, type) else curve_plot(shown, what, type)
   )
   plot +
     ggplot2::labs(
@@ -65,9 +69,10 @@ by_imputation <- function(views, most, make) {
 }
 
 # All of a column's densities share one bandwidth, so that they differ only as the values do.
-curve_plot <- function(views, what, type) {
+curve_plot <- function(views, what, type, ncol = NULL) {
   density <- function(values, view) {
     all <- c(view$seen, stats::na.omit(view$drawn[, 1]))
+    all <- rep_len(all, max(length(all), 2))
     width <- stats::bw.nrd0(all) * (length(all) / max(length(view$gaps), 20))^0.2
     stats::density(values, bw = width, n = 128, cut = 2)[c("x", "y")]
   }
@@ -83,26 +88,43 @@ curve_plot <- function(views, what, type) {
     line(data = data[data$set == 0, ], linewidth = 0.9) +
     ggplot2::scale_x_continuous(breaks = few_breaks) +
     value_scale() +
-    panels()
+    panels(ncol = ncol)
+}
+
+fifth_curves <- function(views, type) {
+  parts <- unlist(lapply(views, view_fifths), recursive = FALSE)
+  named <- function(view) replace(view, "name", paste0(view$name, ", fifth ", view$fifth))
+  curve_plot(lapply(parts, named), "Value, by fifth of the propensity to be missing", type, 5)
 }
 
 box_plot <- function(views, what) {
-  five <- function(values, view) as.list(rlang::set_names(stats::fivenum(values), letters[1:5]))
+  five <- function(values, view) {
+    as.list(rlang::set_names(stats::fivenum(values), c("min", "q1", "median", "q3", "max")))
+  }
+  data <- by_imputation(views, 5, five)
+  boxes(data, data$set, "Imputation", what)
+}
+
+# A fifth has few gaps, so one box holds all their imputations.
+fifth_boxes <- function(table) {
+  data <- table[table$values != "completed" & !is.na(table$median), ]
+  data$panel <- as_labels(data$column)
+  data$values <- factor(data$values, names(value_inks))
+  boxes(data, data$fifth, "Fifth of the propensity to be missing", "Value")
+}
+
+boxes <- function(data, places, along, what) {
+  data$place <- factor(places)
   mapping <- ggplot2::aes(
-    factor(.data$set),
-    ymin = .data$a,
-    lower = .data$b,
-    middle = .data$c,
-    upper = .data$d,
-    ymax = .data$e,
+    .data$place,
+    ymin = .data$min,
+    lower = .data$q1,
+    middle = .data$median,
+    upper = .data$q3,
+    ymax = .data$max,
     colour = .data$values
   )
-  new_plot(
-    by_imputation(views, 5, five),
-    mapping,
-    x = "Imputation; whiskers show the range",
-    y = what
-  ) +
+  new_plot(data, mapping, x = paste0(along, "; whiskers show the range"), y = what) +
     ggplot2::geom_boxplot(stat = "identity", width = 0.6) +
     value_scale() +
     panels("free_y")
@@ -110,7 +132,6 @@ box_plot <- function(views, what) {
 
 # Each column's ten commonest levels.
 bar_plot <- function(table, most) {
-  table <- vctrs::new_data_frame(frame_columns(table))
   table <- table[is.finite(table$share), ]
   size <- stats::ave(table$share, paste(match(table$column, table$column), table$level))
   data <- table[stats::ave(-size, table$column, FUN = function(x) match(x, sort(x))) <= 30, ]

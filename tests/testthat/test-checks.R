@@ -191,3 +191,19 @@ test_that("a renamed column's trace still runs along the iterations", {
   expect_equal(traced$iteration, rep(1:7, 3))
   expect_equal(traced$value, c(imp$chainMean["Ozone", , ]))
 })
+
+test_that("given the propensity, boxes and curves are those of its fifths", {
+  imp <- impute(airquality, m = 3, seed = 1, threads = 1)
+  compared <- compare_imputed(imp, Ozone, given = "propensity")
+  drawn <- ggplot2::layer_data(plot(compared, "box"))
+  wanted <- compared[compared$values != "completed", ]
+  expect_equal(drawn$middle[order(drawn$x)], wanted$median)
+  expect_equal(round(sort(as.double(drawn$x))), rep(1:5, each = 2))
+
+  steps <- plot(compared, "ecdf")$data
+  expect_identical(levels(steps$panel), paste("Ozone, fifth", 1:5))
+  highest <- with(steps[steps$set == 0, ], as.vector(tapply(x, panel, max)))
+  expect_equal(highest, wanted$max[wanted$values == "observed"])
+  few <- compare_imputed(imp, Solar.R, given = "propensity")
+  expect_no_warning(ggplot2::ggplotGrob(plot(few, "density")))
+})
