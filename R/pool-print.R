@@ -76,3 +76,22 @@ coefficient_cells <- function(terms, table, digits, level, exponentiate) {
   ends <- paste0(format(50 * (1 + c(-1, 1) * level), trim = TRUE), "%")
   `dimnames<-`(cells, list(terms, c(estimate, "std.error", "t", "df", "p.value", ends)))
 }
+
+# A data frame that holds exact figures and prints rounded ones.
+as_figures <- function(table) structure(table, class = c("lacuna_figures", "data.frame"))
+
+#' @export
+print.lacuna_figures <- function(x, digits = 4, ...) {
+  table <- plain_table(x)
+  for (j in which(vapply(table, rlang::is_bare_double, NA))) {
+    values <- table[[j]]
+    words <- if (names(table)[j] == "p.value") {
+      p_words(values, digits)
+    } else {
+      cell_words(values, digits)
+    }
+    table[[j]][] <- replace(words, is.na(values), "NA")
+  }
+  print(table, row.names = FALSE)
+  invisible(x)
+}

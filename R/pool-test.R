@@ -36,6 +36,7 @@
 #' @param ... For `anova()`, further models. For `pool_test()`, empty.
 #' @returns A data frame with a row for each test: `term`, `method`, the F `statistic`, its
 #'   `df` and `df.residual`, `p.value`, and the average relative increase in variance, `rvi`.
+#'   Its figures are exact, and `print()` rounds them to its `digits`.
 #' @references Reiter JP (2007). Small-sample degrees of freedom for multi-component
 #'   significance tests with multiple imputation for missing data. *Biometrika* 94, 502-508.
 #'
@@ -93,7 +94,7 @@ is_empty_cox <- function(x) !inherits(x, "mipo") && inherits(fits_of(x)[[1]], "c
 
 test_row <- function(term, method, test, df) {
   p <- stats::pf(test$statistic, df, test$df, lower.tail = FALSE)
-  new_table(
+  as_figures(new_table(
     term = term,
     method = method,
     statistic = test$statistic,
@@ -101,7 +102,7 @@ test_row <- function(term, method, test, df) {
     df.residual = test$df,
     p.value = p,
     rvi = test$rvi
-  )
+  ))
 }
 
 given_chi_squares <- function(object, df) {
@@ -210,10 +211,11 @@ anova.lacuna_mipo <- function(object, ..., method = NULL) {
   models <- lapply(list(object, ...), as_pooled)
   if (length(models) > 1) {
     compare <- function(small, large) pool_test(large, small, method = method)
-    return(bind_tables(Map(compare, models[-length(models)], models[-1])))
+    return(as_figures(bind_tables(Map(compare, models[-length(models)], models[-1]))))
   }
   check_choice(method %||% "wald", c("wald", "D1"), "method")
-  bind_tables(lapply(type_two_hypotheses(models[[1]]), test_hypothesis, pooled = models[[1]], "D1"))
+  tests <- lapply(type_two_hypotheses(models[[1]]), test_hypothesis, pooled = models[[1]], "D1")
+  as_figures(bind_tables(tests))
 }
 
 #' @rdname pool_test

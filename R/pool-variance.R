@@ -17,7 +17,7 @@
 #' @param exponentiate Give the errors of the ratios, as they are printed.
 #' @param cv How much a standard error may vary between sets of imputations, as a
 #'   share of itself.
-#' @returns A data frame with a row for each `term`.
+#' @returns A data frame with a row for each `term`. Its figures are exact, and print rounded.
 #'
 #' `variance_table()` has the variances `within`, `between` and `total`; the relative
 #' increase in variance, `rvi`; the share of the total that is due to missing data,
@@ -41,7 +41,7 @@
 variance_table <- function(x) {
   x <- as_pooled(x)
   each <- x$pooled
-  new_table(
+  as_figures(new_table(
     term = as.character(each$term),
     within = each$ubar,
     between = each$b,
@@ -52,7 +52,7 @@ variance_table <- function(x) {
     efficiency = 1 / (1 + each$fmi / x$m),
     df = each$df,
     se.increase = 100 * (sqrt(1 + each$riv) - 1)
-  )
+  ))
 }
 
 #' @rdname variance_table
@@ -82,7 +82,8 @@ mc_error <- function(
   left_out <- lapply(seq_len(x$m), without)
   mean <- Reduce(`+`, left_out) / x$m
   squares <- Reduce(`+`, lapply(left_out, function(table) (table - mean)^2))
-  new_table(term = rownames(x$estimates), !!!as.data.frame(sqrt(squares * (x$m - 1) / x$m)))
+  errors <- as.data.frame(sqrt(squares * (x$m - 1) / x$m))
+  as_figures(new_table(term = rownames(x$estimates), !!!errors))
 }
 
 #' @rdname variance_table

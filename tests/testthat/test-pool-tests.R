@@ -182,3 +182,18 @@ test_that("mistaken tests are refused", {
   expect_refusal(pool_test(full, ~region, method = "score"), "argument")
   expect_refusal(pool_test(c(1, 2, 3)), "argument")
 })
+
+test_that("tests and Monte Carlo errors print rounded, and stay exact data frames", {
+  cells <- function(x, ...) strsplit(trimws(utils::capture.output(print(x, ...))[2]), " +")[[1]]
+  # Equal chi-squares have no variance between them, so F is 100 / 3 on 3 and endless df.
+  tested <- pool_test(rep(100, 5), df = 3)
+  expect_identical(cells(tested), c("chi-squares", "D2", "33.33", "3", "Inf", "<0.0001", "0"))
+  expect_identical(cells(tested, digits = 6)[3], "33.3333")
+  expect_equal(tested$statistic, 100 / 3, tolerance = 1e-14)
+  expect_identical(class(as.data.frame(tested)), "data.frame")
+
+  # The jackknife error of a mean is its standard error, here sqrt(7) / 3.
+  errors <- mc_error(lapply(c(1, 2, 4), function(x) data.frame(estimate = x, std.error = 1)))
+  expect_identical(cells(errors)[2], "0.8819")
+  expect_equal(errors$estimate, sqrt(7) / 3, tolerance = 1e-14)
+})

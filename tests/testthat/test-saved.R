@@ -5,7 +5,8 @@ test_that("results that were saved in format 1 open whole", {
   expect_identical(complete(impute_more(saved$imp, m = 1), 3), complete(saved$imp, 3))
   expect_false(anyNA(complete(impute_new(saved$imp, saved$imp$data[1:9, 1:7]))))
   expect_equal(tidy(saved$pooled), saved$table)
-  expect_equal(pool_test(saved$pooled, ~region, method = "lrt"), saved$test, tolerance = 1e-6)
+  tested <- as.data.frame(pool_test(saved$pooled, ~region, method = "lrt"))
+  expect_equal(tested, saved$test, tolerance = 1e-6)
   expect_equal(tidy(pool(with(saved$imp, lm(weight ~ age + region)))), saved$table)
 })
 
