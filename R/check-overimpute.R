@@ -10,6 +10,9 @@
 #' exact for any `m`, and serves counts and categories too. It says nothing about whether the real
 #' gaps are missing at random.
 #'
+#' Each repeat takes as long as [impute()] does for `m` imputations, however few columns are picked.
+#' A larger `share` needs fewer repeats, and `m = 19` halves the time.
+#'
 #' @param x A result of [impute()].
 #' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
 #'   were imputed, except by [by_interval()].

@@ -18,6 +18,9 @@ widen <- function(x) {
 # Bare values, dressed in a column's class, levels and labels.
 dress <- function(values, x) {
   kept <- attributes(x)
+  if (is.null(kept)) {
+    return(bare(values))
+  }
   kept[c("names", "dim", "dimnames", "tsp")] <- NULL
   kept$class <- if (!inherits(x, "ts")) kept$class
   attributes(values) <- kept
@@ -106,9 +109,11 @@ conform <- function(values, x) {
     units(values) <- units(x)
   }
   values <- bare(values)
+  if (is.double(x) || typeof(values) == typeof(x)) {
+    return(as.vector(values, typeof(x)))
+  }
   narrowed <- suppressWarnings(as.vector(values, typeof(x)))
-  same <- identical(as.double(narrowed), as.double(values))
-  if (same || is.double(x)) {
+  if (identical(as.double(narrowed), as.double(values))) {
     narrowed
   } else if (kinds[2] == "number") {
     values

@@ -4,8 +4,17 @@
 # What a column holds: "number", "logical", "factor", "text", "matrix" (several
 # columns of numbers) or "other".
 column_kind <- function(x) {
-  if (!typeof(x) %in% c("double", "integer", "logical", "character")) {
-    return("other")
+  kind <- switch(
+    typeof(x),
+    double = ,
+    integer = "number",
+    logical = "logical",
+    character = "text",
+    "other"
+  )
+  # A run's requests ask this many thousand times, mostly of bare vectors.
+  if (kind == "other" || is.null(attributes(x))) {
+    return(kind)
   }
   if (inherits(x, "integer64") || length(dim(x)) > 2) {
     return("other")
@@ -13,10 +22,7 @@ column_kind <- function(x) {
   if (NCOL(x) != 1) {
     return(if (is.numeric(x) && NCOL(x) > 1) "matrix" else "other")
   }
-  if (is.factor(x)) {
-    return("factor")
-  }
-  switch(typeof(x), character = "text", logical = "logical", "number")
+  if (is.factor(x)) "factor" else kind
 }
 
 bare <- function(x) {
