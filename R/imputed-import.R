@@ -52,7 +52,7 @@ as_imputed <- function(x, data = NULL, ..., imputation = NULL, id = NULL) {
 }
 
 from_frame <- function(x, data, imputation, id) {
-  named <- group_names(imputation, x)
+  named <- group_names(imputation, x, "imputation")
   index <- named %||% index_column(x, "imputation")
   # Data that Stata made wide may keep the index that they were imported by.
   marked <- is.null(named) && "_mi_miss" %in% names(x) && !"_mi_m" %in% names(x)
@@ -76,7 +76,7 @@ check_no_data <- function(data) {
 }
 
 from_long <- function(long, id = rlang::quo(NULL)) {
-  id <- row_identifier(long, group_names(id, long$data))
+  id <- row_identifier(long, group_names(id, long$data, "id"))
   places <- match_rows(id, long$number)
   marker <- index_column(long$data, "marker")
   columns <- named_columns(long$data)

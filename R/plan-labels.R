@@ -24,7 +24,7 @@ is_named_like_unit <- function(names) {
   )
   suffix <- "[._ ]?(id|no|nr|num|number|code)"
   pattern <- sprintf("^((%s)(%s)?|id(%s)?|(p|s|pat|pt|fam|hh|usubj)id)$", units, suffix, suffix)
-  measures <- "(^|[._ ])(age|year|month|week|day|date|time|visit|wave)"
+  measures <- "(^|[._ ])(age|year|month|week|day|date|time|visit|wave)([._ ]|id$)"
   matches <- function(pattern) grepl(pattern, names, ignore.case = TRUE, useBytes = TRUE)
   (is_named_like_id(names) | matches(pattern)) & !matches(measures)
 }

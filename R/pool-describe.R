@@ -34,7 +34,7 @@ pool_describe <- function(
   check_imputed(imp)
   check_poolable(imp$m)
   source <- column_source(imp)
-  by <- match(group_names(rlang::enquo(by), imp$data), names(source$columns))
+  by <- match(group_names(rlang::enquo(by), imp$data, "by"), names(source$columns))
   picked <- picked_or_all(rlang::enquos(...), imp$data)
   described <- if (...length()) picked_columns(source, picked) else usual_columns(source, by)
   groups <- lapply(by, coded_column, source, categorical = TRUE)

@@ -65,20 +65,25 @@ pool_test <- function(
   df = NULL
 ) {
   check_unused(...)
-  if (sum(!vapply(list(reduced, terms, contrasts, df), is.null, NA)) > 1) {
+  asked <- !vapply(mget(c("reduced", "terms", "contrasts", "df")), is.null, NA)
+  if (sum(asked) > 1) {
     refuse("argument", "Give one of {.arg reduced}, {.arg terms}, {.arg contrasts} and {.arg df}.")
   }
+  asked["value"] <- !isTRUE(all(value == 0))
   given <- given_chi_squares(object, df)
   if (!is.null(given)) {
+    check_idle(asked[names(asked) != "df"], "chi-squares")
     check_choice(method %||% "D2", c("chisq", "D2"), "method")
     return(chi_square_test(given$statistics, given$df, "chi-squares"))
   }
   names <- c(wald = "D1", chisq = "D2", lrt = "D4", D1 = "D1", D2 = "D2", D3 = "D3", D4 = "D4")
   method <- names[[check_choice(method %||% "wald", names(names), "method")]]
   pooled <- as_pooled(object)
+  check_idle(asked["df"], "a model")
   if (is.character(reduced) || inherits(reduced, "formula")) {
     terms <- reduced
   } else if (!is.null(reduced) && !is_empty_cox(reduced)) {
+    check_idle(asked["value"], "two models")
     return(compare_models(pooled, as_pooled(reduced), method))
   }
   hypothesis <- if (is.null(contrasts)) {
@@ -87,6 +92,12 @@ pool_test <- function(
     contrast_hypothesis(pooled, contrasts)
   }
   test_hypothesis(pooled, with_values(hypothesis, value), method)
+}
+
+check_idle <- function(asked, what) {
+  if (any(asked)) {
+    refuse("argument", "A test of {what} has no use for {.arg {names(asked)[asked]}}.")
+  }
 }
 
 # It has nothing to pool, and a test against it is one of all slopes.

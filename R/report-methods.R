@@ -54,7 +54,7 @@ imputing_words <- function(x) {
   c(
     sprintf(
       "%s created %s %s, with the R package lacuna %s.",
-      if (NROW(x$deltas) || "reference" %in% methods) {
+      if (NROW(x$deltas) || isTRUE(x$setup$indicators) || "reference" %in% methods) {
         "We"
       } else {
         "Assuming that they were missing at random, we"
@@ -86,6 +86,9 @@ structure_words <- function(x) {
         "Imputations of %s were adjusted by a delta, as missing not at random.",
         listed(x$deltas$column)
       )
+    },
+    if (isTRUE(x$setup$indicators)) {
+      "Each model included whether the other variables were missing (Tompsett and others 2018)."
     },
     if ("when" %in% controls) "Conditional variables were imputed only where they applied.",
     if (any(c("lower", "upper") %in% controls)) "Imputed values were drawn within their bounds.",

@@ -207,3 +207,9 @@ test_that("given the propensity, boxes and curves are those of its fifths", {
   few <- compare_imputed(imp, Solar.R, given = "propensity")
   expect_no_warning(ggplot2::ggplotGrob(plot(few, "density")))
 })
+
+test_that("with indicators, the methods paragraph does not claim missing at random", {
+  words <- imputing_words(impute(airquality, indicators = TRUE, m = 2, maxit = 2, seed = 1))
+  expect_match(words[1], "^We created 2 imputed data sets")
+  expect_match(words, "included whether the other variables were missing", all = FALSE)
+})

@@ -167,3 +167,9 @@ test_that("a matrix column that differs between imputations is kept", {
   expect_identical(complete(x, 2), sets[[2]])
   expect_identical(rowSums(is.na(x$data$both)), 2 * is.na(data$weight))
 })
+
+test_that("a column that is not found is blamed on the argument that named it", {
+  expect_error(as_imputed(long, imputation = nowhere), "columns of `imputation`")
+  expect_error(as_imputed(long, id = nowhere), "columns of `id`")
+  expect_error(pool_describe(imp, by = ~nowhere), "columns of `by`")
+})

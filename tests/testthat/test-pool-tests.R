@@ -197,3 +197,11 @@ test_that("tests and Monte Carlo errors print rounded, and stay exact data frame
   expect_identical(cells(errors)[2], "0.8819")
   expect_equal(errors$estimate, sqrt(7) / 3, tolerance = 1e-14)
 })
+
+test_that("an argument that a test would ignore is refused", {
+  expect_error(pool_test(full, reduced, value = 1), "two models has no use for `value`")
+  expect_error(pool_test(full, df = 2), "a model has no use for `df`")
+  expect_error(pool_test(1:3, df = 1, value = 2), "chi-squares has no use for `value`")
+  tests <- with(imp, chisq.test(region, smokes))
+  expect_error(pool_test(tests, terms = ~region), "chi-squares has no use for `terms`")
+})
