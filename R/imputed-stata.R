@@ -75,8 +75,9 @@ wide_copies <- function(names) {
 
 from_wide <- function(x, copies) {
   m <- max(copies$number)
-  for (name in unique(copies$of)) {
-    lacking <- setdiff(seq_len(m), copies$number[copies$of == name])
+  numbers <- split(copies$number, factor(copies$of, unique(copies$of)))
+  for (name in names(numbers)) {
+    lacking <- setdiff(seq_len(m), numbers[[name]])
     if (length(lacking)) {
       refuse(
         "data",

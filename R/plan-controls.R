@@ -5,8 +5,10 @@
 # the columns, which have the given `names`.
 add_control <- function(variables, number, argument, quosure, names) {
   owner <- variables[[number]]
-  same <- function(x) argument == "when" && identical(x$quosure, quosure) && x$role == "control"
-  place <- Position(same, variables, nomatch = max(length(variables), length(names)) + 1L)
+  # Columns share a condition, but a bound is on its own column's scale.
+  same <- function(x) identical(x$quosure, quosure) && x$role == "control"
+  shared <- if (argument == "when") variables
+  place <- Position(same, shared, nomatch = max(length(variables), length(names)) + 1L)
   if (place > length(variables)) {
     control <- list(
       name = sprintf("%s = %s", argument, one_line(rlang::quo_squash(quosure))),

@@ -106,10 +106,11 @@ share_donors <- function(book, rule) {
     )
   }
   lacking <- lapply(book$variables[partners], function(x) c(x$gaps, x$absent, x$unfitted))
+  lacking <- sort(unique(unlist(lacking)))
   own_terms <- enter_terms(book, as.list(partners), TRUE)$numbers
   for (number in partners) {
     book$variables[[number]][c("partners", "unfitted", "own_terms")] <-
-      list(partners, sort(unique(unlist(lacking))), own_terms)
+      list(partners, lacking, own_terms)
   }
 }
 
@@ -187,12 +188,13 @@ check_feedback <- function(terms, targets, book, rule) {
 # be centred without changing the model.
 has_margins <- function(terms) {
   keys <- term_keys(terms)
-  whole <- function(term) {
-    length(term) == 1 ||
-      (all(term_keys(lower <- lapply(seq_along(term), function(k) term[-k])) %in% keys) &&
-        all(vapply(lower, whole, NA)))
+  whole <- lengths(terms) <= 1
+  for (size in sort(unique(lengths(terms)[!whole]))) {
+    own <- lengths(terms) == size
+    without <- function(k) term_keys(lapply(terms[own], `[`, -k)) %in% keys[whole]
+    whole[own] <- Reduce(`&`, lapply(seq_len(size), without))
   }
-  vapply(terms, whole, NA)
+  whole
 }
 
 # The terms' numbers in the book, and for each source the terms that depend on it.

@@ -23,10 +23,13 @@ after_inputs <- function(waiting, variables) {
   }
   filters <- lapply(variables, function(x) imputed_inputs(x$controls$when, variables))
   inputs <- lapply(variables, function(x) imputed_inputs(unlist(x$controls), variables))
-  free <- function(needs) waiting[!vapply(needs[waiting], function(x) any(x %in% waiting), NA)]
+  free <- function(needs) {
+    setdiff(waiting, rep(seq_along(needs), lengths(needs))[unlist(needs) %in% waiting])
+  }
   done <- integer()
   while (length(waiting)) {
-    ready <- if (length(free(inputs))) free(inputs) else free(filters)
+    ready <- free(inputs)
+    ready <- if (length(ready)) ready else free(filters)
     partners <- intersect(ready, if (length(done)) variables[[done[length(done)]]]$partners)
     done <- c(done, c(partners, ready[lengths(filters[ready]) > 0], ready)[1])
     waiting <- setdiff(waiting, done)

@@ -145,6 +145,11 @@ sum_over_visits <- function(parts, risk, size, all) {
   sums <- matrix(0, prod(size), ncol(parts))
   sums[risk, ] <- parts
   dim(sums) <- c(size[1], length(sums) / size[1])
-  counted <- all | lower.tri(diag(size[1]), diag = TRUE)
-  `dim<-`(counted %*% sums, c(prod(size), ncol(parts)))
+  for (visit in seq_len(size[1])[-1]) {
+    sums[visit, ] <- sums[visit, ] + sums[visit - 1, ]
+  }
+  if (all) {
+    sums <- sums[rep(size[1], size[1]), , drop = FALSE]
+  }
+  `dim<-`(sums, c(prod(size), ncol(parts)))
 }

@@ -159,3 +159,9 @@ test_that("a plan and a result print", {
   expect_snapshot(impute(data, rules, m = 5, seed = 1))
   expect_snapshot(rules)
 })
+
+test_that("a product has its margins only if they have theirs", {
+  terms <- list(1:3, 1L, 2L, 1:2, c(1L, 3L), 2:3, 3L, c(1L, 4L), c(1L, 2L, 4L), c(2L, 4L))
+  expect_identical(has_margins(terms), rep(c(TRUE, FALSE), c(7, 3)))
+  expect_identical(has_margins(list()), logical())
+})
