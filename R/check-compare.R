@@ -106,12 +106,12 @@ print.lacuna_comparison <- function(x, most = 36, ...) {
   if (!all(c("column", "level", "values", "n") %in% names(x))) {
     return(NextMethod())
   }
-  table <- vctrs::new_data_frame(frame_columns(x))
+  table <- plain_table(x)
   table$n <- as.integer(round(table$n))
   numbers <- table[is.na(table$level), setdiff(names(table), c("level", "share", "q1", "q3"))]
   for (part in Filter(nrow, list(numbers, wide_shares(table[!is.na(table$level), ])))) {
     print_rounded(utils::head(part, most))
-    writeLines(c(if (nrow(part) > most) paste("and", plural(nrow(part) - most, "more row")), ""))
+    writeLines(c(and_more(nrow(part) - most, "row"), ""))
   }
   invisible(x)
 }

@@ -189,7 +189,7 @@ print.lacuna_convergence <- function(x, most = 15, ...) {
     strwrap(verdict_words(x), cli::console_width()),
     "",
     table_lines(cells, right = figures),
-    if (nrow(worst) > most) paste("and", plural(nrow(worst) - most, "more column"))
+    and_more(nrow(worst) - most, "column")
   ))
   invisible(x)
 }

@@ -169,7 +169,7 @@ print.lacuna_overimputed <- function(x, ...) {
   if (!all(c("column", "cells", "cover95") %in% names(x))) {
     return(NextMethod())
   }
-  print_rounded(Filter(function(x) !all(is.na(x)), vctrs::new_data_frame(frame_columns(x))), 3)
+  print_rounded(Filter(function(x) !all(is.na(x)), plain_table(x)), 3)
   writeLines(c("", strwrap(calibration_words(x), cli::console_width())))
   invisible(x)
 }

@@ -162,11 +162,11 @@ append_cells <- function(x, new) {
   if (!is_flat(x)) {
     return(tryCatch(vctrs::vec_c(x, new), error = function(error) NULL))
   }
-  if (is.logical(x) && all(is.na(x))) {
+  if (is_untyped(x)) {
     x <- take_rows(new, rep(NA_integer_, length(x)))
   }
   x <- make_room(x, new)
-  cells <- if (is.logical(new) && all(is.na(new))) bare(new) else conform(new, x)
+  cells <- if (is_untyped(new)) bare(new) else conform(new, x)
   if (!is.null(cells) && same_measure(new, x)) dress(c(bare(x), cells), x)
 }
 

@@ -36,12 +36,12 @@ bare <- function(x) {
 # otherwise what stands there.
 missing_cells <- function(x) {
   rows <- missing_rows(x)
-  plain <- column_kind(x) %in% c("matrix", "other")
+  plain <- !is_flat(x)
   list(rows = rows, codes = if (plain) character(length(rows)) else missing_codes(x, bare(x)[rows]))
 }
 
 missing_rows <- function(x) {
-  if (column_kind(x) %in% c("matrix", "other")) {
+  if (!is_flat(x)) {
     return(which(!vctrs::vec_detect_complete(if (is.array(x)) unclass(x) else x) | holds_na(x)))
   }
   values <- bare(x)
@@ -165,6 +165,12 @@ encode <- function(x, codec, missing_rows = integer()) {
     as.double(bare(x))
   )
   list(to_scale(blank_out(numbers, missing_rows), codec$scale))
+}
+
+# A flat column by its default codec, with `NA` in every gap.
+column_numbers <- function(x) {
+  gaps <- missing_rows(x)
+  encode(x, learn_codec(x, gaps), gaps)[[1]]
 }
 
 # Copies a long column only if it must.

@@ -160,7 +160,7 @@ logLik.lacuna_em <- function(object, ...) {
 nobs.lacuna_em <- function(object, ...) object$nobs
 
 #' @export
-print.lacuna_em <- function(x, ..., digits = 5) {
+print.lacuna_em <- function(x, digits = 5, ...) {
   ridge <- if (x$ridge > 0) sprintf("A ridge worth %s was added.", ridge_words(x$ridge))
   writeLines(c(
     sprintf(
@@ -179,8 +179,6 @@ print.lacuna_em <- function(x, ..., digits = 5) {
   print(if (given) x$coefficients[, shown, drop = FALSE] else x$mean[shown], digits = digits)
   cat(if (given) "\nResidual covariance\n" else "\nCovariance\n")
   print(x$cov[shown, shown, drop = FALSE], digits = digits)
-  if (length(x$mean) > 12) {
-    cat("and", plural(length(x$mean) - 12, "more column"), "\n")
-  }
+  writeLines(and_more(length(x$mean) - 12, "column"))
   invisible(x)
 }

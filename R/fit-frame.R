@@ -17,7 +17,7 @@ blank_columns <- function(data, names) {
   }
   blank <- function(x) {
     plain <- !is.character(x) && !is.object(x)
-    if (plain || column_kind(x) %in% c("matrix", "other")) x else fill_cells(x, missing_rows(x), NA)
+    if (plain || !is_flat(x)) x else fill_cells(x, missing_rows(x), NA)
   }
   lapply(columns, blank)
 }

@@ -38,7 +38,7 @@ wide_frame <- function(columns, long, baseline) {
   names(visits) <- paste(long$outcome, "at", as.character(grid$times))
   constant <- function(x) {
     !is.null(x) &&
-      !column_kind(x) %in% c("matrix", "other") &&
+      is_flat(x) &&
       identical(bare(x), rep(bare(x)[first], each = length(grid$times)))
   }
   if ("." %in% baseline) {

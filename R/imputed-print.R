@@ -40,20 +40,11 @@ filled_lines <- function(x, filled, most = 25) {
       column = names(filled)[shown],
       gaps = count_of(filled[shown]),
       share = percent(filled[shown] / nrow(x$data)),
-      method = shown_methods(x$method[shown])
+      method = method_words(x$method[shown])
     ),
     right = c("gaps", "share")
   )
-  c(
-    lines,
-    if (sum(filled > 0) > most) sprintf("and %s", plural(sum(filled > 0) - most, "more column"))
-  )
-}
-
-# A method of mice's that lacuna lacks goes by mice's name.
-shown_methods <- function(methods) {
-  words <- method_words(methods)
-  ifelse(words == "derived" & !startsWith(methods, "~"), methods, words)
+  c(lines, and_more(sum(filled > 0) - most, "column"))
 }
 
 varying_lines <- function(columns) {

@@ -26,7 +26,7 @@ with.lacuna_mids <- function(data, expr, ..., future = FALSE) {
   expr <- substitute(expr)
   caller <- parent.frame()
   names <- working_names(data$data)
-  imputed <- names[vapply(data$imp, nrow, 0L) > 0]
+  imputed <- names[cell_counts(data) > 0]
   check_own_data(expr, c(names, assigned_names(expr)), imputed, caller)
   analysis <- list(expr = expr, caller = caller, formulas = stored_formulas(expr, names, caller))
   analysis$seeds <- next_seeds(data$m)

@@ -59,10 +59,7 @@ standard_score <- function(x) {
   (x - seen$mean) / if (isTRUE(seen$spread > 0)) seen$spread else 1
 }
 
-column_score <- function(column) {
-  gaps <- missing_rows(column)
-  standard_score(encode(column, learn_codec(column, gaps), gaps)[[1]])
-}
+column_score <- function(column) standard_score(column_numbers(column))
 
 check_mechanism <- function(mechanism, drivers, strength) {
   if (!is_number(strength) || is.infinite(strength)) {
@@ -105,7 +102,7 @@ check_deletion <- function(rate, columns) {
   ) {
     refuse("argument", "{.arg rate} must be a share from 0 to 1, or one for each column.")
   }
-  odd <- names(columns)[vapply(columns, column_kind, "") %in% c("matrix", "other")]
+  odd <- names(columns)[!vapply(columns, is_flat, NA)]
   if (length(odd)) {
     refuse("argument", "{.var {odd}} must be a plain column to lose values. Pick the others.")
   }

@@ -71,7 +71,7 @@ print.lacuna_patterns <- function(x, most = 10, ...) {
   )
   writeLines(c(
     table_lines(cells, right = c("rows", "share")),
-    if (nrow(patterns) > most) paste("and", plural(nrow(patterns) - most, "more pattern")),
+    and_more(nrow(patterns) - most, "pattern"),
     "",
     strwrap(pattern_words(x), cli::console_width(), exdent = 2)
   ))

@@ -94,20 +94,19 @@ print.lacuna_predictors <- function(x, most = 20, ...) {
     return(NextMethod())
   }
   columns <- utils::head(unique(x$column), most)
-  listed <- function(column, r, counts) {
+  named <- function(column, r, counts) {
     rows <- which(x$column == column & counts)
     rows <- rows[order(-abs(r[rows]))]
     if (length(rows)) some_of(sprintf("%s (%.2f)", x$predictor[rows], r[rows]), 5) else "nothing"
   }
   tells <- abs(x$missingness) >= attr(x, "min_cor") & x$p.missingness < 0.05
-  values <- vapply(columns, listed, "", x$values, x$useful)
-  gaps <- vapply(columns, listed, "", x$missingness, tells)
+  values <- vapply(columns, named, "", x$values, x$useful)
+  gaps <- vapply(columns, named, "", x$missingness, tells)
   cells <- list(
     column = c(rbind(columns, "")),
     of = rep(c("values", "gaps"), length(columns)),
     `predicted by (correlation)` = c(rbind(values, gaps))
   )
-  more <- length(unique(x$column)) - most
-  writeLines(c(table_lines(cells), if (more > 0) paste("and", plural(more, "more column"))))
+  writeLines(c(table_lines(cells), and_more(length(unique(x$column)) - most, "column")))
   invisible(x)
 }

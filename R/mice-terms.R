@@ -1,7 +1,5 @@
 # Rows of a predictor matrix as the sides of formulas.
 
-plus <- function(left, right) call("+", left, right)
-
 sum_of <- function(names) Reduce(plus, lapply(names, as.name))
 
 left_side <- function(models, group) as.call(c(quote(c), as.list(names(models$methods)[group])))

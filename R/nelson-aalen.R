@@ -17,9 +17,8 @@ nelson_aalen <- function(time, status) {
   if (column_kind(time) != "number" || length(time) != length(status)) {
     refuse("argument", "{.arg time} must be numbers, with a {.arg status} for each.")
   }
-  numbers <- function(x, rows = missing_rows(x)) encode(x, learn_codec(x, rows), rows)[[1]]
-  time <- numbers(time)
-  status <- numbers(status)
+  time <- column_numbers(time)
+  status <- column_numbers(status)
   known <- !is.na(time + status)
   times <- sort(unique(time[known]))
   count <- function(rows) tabulate(match(time[rows], times), length(times))

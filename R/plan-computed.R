@@ -11,7 +11,7 @@ link <- function(variable, number, quosure, variables, names) {
 
 derived_variable <- function(variable, variables, rows) {
   trials <- try_twice(variable, variables, rows)
-  if (column_kind(trials[[1]]) %in% c("matrix", "other")) {
+  if (!is_flat(trials[[1]])) {
     refuse(
       "derive",
       c(
@@ -21,7 +21,7 @@ derived_variable <- function(variable, variables, rows) {
     )
   }
   # A column of nothing but `NA` has no type of its own.
-  if (is.logical(variable$column) && all(is.na(variable$column))) {
+  if (is_untyped(variable$column)) {
     variable$column <- fill_cells(trials[[1]], variable$gaps, NA)
   }
   varying <- with_varying_rows(variable, variables, trials)
@@ -121,7 +121,7 @@ trial_column <- function(variable, trial, seed) {
 # The training rows get the values that they would have alone.
 evaluate <- function(variable, columns, rows, seed) {
   result <- evaluate_rows(variable, columns, rows, seed)
-  if (length(variable$untrained) == 0 || column_kind(result) %in% c("matrix", "other")) {
+  if (length(variable$untrained) == 0 || !is_flat(result)) {
     return(result)
   }
   trained <- seq_len(rows - length(variable$untrained))

@@ -13,7 +13,7 @@ column_variable <- function(column, number, name, rule, cells, untrained) {
   if (role == "impute" && all(cells$kept)) {
     role <- "observed"
   }
-  if (is_method(rule$method, "interval") && is.logical(column) && all(is.na(column))) {
+  if (is_method(rule$method, "interval") && is_untyped(column)) {
     column <- as.double(column)
   }
   widened <- role == "impute" && draws_fractions(rule$method) && !is.factor(column)

@@ -42,7 +42,7 @@ plot.lacuna_approaches <- function(x, most = 9, ...) {
   check_unused(...)
   terms <- unique(x$term)
   shown <- utils::head(c(terms[-1], terms[1]), check_whole(most, 1))
-  table <- vctrs::new_data_frame(frame_columns(x))[x$term %in% shown, ]
+  table <- plain_table(x)[x$term %in% shown, ]
   table$label <- as_labels(table$approach, rev(unique(table$approach)))
   table$panel <- as_labels(table$term)
   forest_plot(table, "Estimate and 95% interval", showing(length(shown), length(terms), "terms")) +

@@ -108,7 +108,7 @@ gap_sections <- function(data, summary) {
       found <- missing_predictors(data)
       c(
         html_plot(plot(found), "Correlations with values and with gaps"),
-        html_table(found[found$useful, -8])
+        html_table(found[found$useful, names(found) != "useful"])
       )
     }),
     html_section("Missing completely at random?", html_text(little_words(data)))

@@ -49,7 +49,7 @@ with_intercept <- function(expr) {
 # Applies `change` to what a formula adds. Taking away the intercept is undone.
 change_summands <- function(expr, change) {
   if (rlang::is_call(expr, "+", n = 2)) {
-    return(Reduce(function(a, b) call("+", a, b), lapply(summands(expr), change_summands, change)))
+    return(Reduce(plus, lapply(summands(expr), change_summands, change)))
   }
   if (rlang::is_call(expr, "-") && is.numeric(expr[[length(expr)]])) {
     return(if (length(expr) == 2) 1 else change_summands(expr[[2]], change))

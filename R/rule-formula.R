@@ -27,6 +27,8 @@ expand_terms <- function(expr, dot, variable) {
   combine_terms(operator, left, side(3))
 }
 
+plus <- function(left, right) call("+", left, right)
+
 # A loop, as a long sum is nested too deep for recursion.
 summands <- function(expr) {
   parts <- list()

@@ -39,7 +39,12 @@ some_of <- function(words, most = 6) {
   if (length(words) > most) paste(shown, "and", count_of(length(words) - most), "more") else shown
 }
 
-plural <- function(n, noun) paste0(count_of(n), " ", noun, ifelse(n == 1, "", "s"))
+plural <- function(n, noun, ending = "s") paste0(count_of(n), " ", noun, ifelse(n == 1, "", ending))
+
+# The line under a table that leaves out `n` of something, if it does.
+and_more <- function(n, noun) {
+  if (n > 0) paste("and", plural(n, paste("more", noun))) else character()
+}
 
 # Each number to its own significant digits, with any zeros at their end.
 significant <- function(x, digits) {

@@ -60,7 +60,7 @@ print.lacuna_tipping <- function(x, most = 25, ...) {
     plural(nrow(x), "point")
   )
   writeLines(c(strwrap(paste(test, verdict), cli::console_width()), ""))
-  table <- vctrs::new_data_frame(frame_columns(x))[setdiff(
+  table <- plain_table(x)[setdiff(
     names(x),
     c("statistic", "df", "significant")
   )]

@@ -6,7 +6,7 @@ visit_column <- function(quosure, data, arg) {
     refuse("argument", "{.arg {arg}} must name a column, as in {.code id = patient, time = visit}.")
   }
   values <- data_values(quosure, data, arg)
-  if (NROW(values) != nrow(data) || column_kind(values) %in% c("matrix", "other")) {
+  if (NROW(values) != nrow(data) || !is_flat(values)) {
     refuse("argument", "{.arg {arg}} must name one plain column of the data.")
   }
   gaps <- missing_rows(values)
@@ -83,7 +83,7 @@ cell_name <- function(grid, cell) {
 spread_columns <- function(columns, grid, outcomes) {
   spread <- function(x, name) {
     rows <- grid$row
-    if (!name %in% outcomes && !column_kind(x) %in% c("matrix", "other")) {
+    if (!name %in% outcomes && is_flat(x)) {
       open <- if (anyNA(rows) || anyNA(bare(x))) which(is.na(bare(x)[rows])) else integer()
       rows[open] <- like_rows(x, grid$subject, cell_subject(grid, open)) %||%
         like_rows(x, grid$visit, cell_visit(grid, open)) %||%
@@ -126,7 +126,7 @@ with_cells <- function(data, columns, cells) {
   rows <- nrow(data)
   longer <- function(x, spread) {
     own <- take_rows(x, c(seq_len(rows), rep(NA, length(cells))))
-    if (column_kind(x) %in% c("matrix", "other")) {
+    if (!is_flat(x)) {
       own
     } else {
       fill_cells(own, rows + seq_along(cells), bare(spread)[cells])

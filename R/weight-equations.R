@@ -99,7 +99,6 @@ solve_equations <- function(design, rows, clusters, family, corstr, fixed) {
   )
 }
 
-# Starts from the fit under independence, and searches in the units of that fit's `root` covariance.
 sandwich <- function(bread, meat, names) {
   product <- bread %*% tcrossprod(meat, bread)
   `dimnames<-`((product + t(product)) / 2, list(names, names))

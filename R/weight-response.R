@@ -107,11 +107,11 @@ response_weights <- function(
   what <- sprintf(
     "Response weights for %s, from %s",
     one_line(formula),
-    if (classes) plural(max(model$class), "weighting class") else "a logistic model"
+    if (classes) plural(max(model$class), "weighting class", "es") else "a logistic model"
   )
   finish_weights(
     result,
-    sub("classs$", "classes", what),
+    what,
     model$table,
     balance_table(model$x, seen, design %||% 1, result$weights)
   )
