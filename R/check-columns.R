@@ -61,13 +61,7 @@ varies <- function(columns) {
   seen$least < seen$greatest
 }
 
-# The columns that a function's dots pick, or all if they are empty.
-picked_or_all <- function(picks, data) {
-  if (any(nzchar(names(picks)))) {
-    refuse_arguments(names(picks), names(formals(sys.function(sys.parent()))))
-  }
-  if (length(picks) == 0) {
-    return(seq_along(data))
-  }
-  pick_columns(rlang::quo(c(!!!picks)), named_columns(data), call_label("c", picks))
+standard_score <- function(x) {
+  seen <- column_summaries(list(x))
+  (x - seen$mean) / if (isTRUE(seen$spread > 0)) seen$spread else 1
 }

@@ -152,8 +152,6 @@ observed_view <- function(variable) {
   )
 }
 
-quoted <- function(labels) encodeString(labels, quote = '"')
-
 size_finding <- function(target, step, width) {
   rows <- length(target$seen)
   counts <- if (draws_classes(step$method) && length(target$labels)) tabulate(target$values)

@@ -33,18 +33,6 @@ as_bullets <- function(text, bullet) {
   rlang::set_names(gsub("([{}])", "\\1\\1", text), rep(bullet, length(text)))
 }
 
-# Column names as they would be typed.
-as_code <- function(names) {
-  plain <- make.names(names) == names
-  ifelse(plain, names, encodeString(names, quote = "`"))
-}
-
-one_line <- function(expr) {
-  paste(trimws(deparse(expr, width.cutoff = 500L)), collapse = " ")
-}
-
-count_of <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
-
 is_number <- function(x) is.numeric(x) && length(x) == 1 && !is.na(x)
 
 check_whole <- function(x, least, arg = rlang::caller_arg(x)) {

@@ -54,11 +54,6 @@ make_missing <- function(
   rebuild_frame(columns, data)
 }
 
-standard_score <- function(x) {
-  seen <- column_summaries(list(x))
-  (x - seen$mean) / if (isTRUE(seen$spread > 0)) seen$spread else 1
-}
-
 column_score <- function(column) standard_score(column_numbers(column))
 
 check_mechanism <- function(mechanism, drivers, strength) {

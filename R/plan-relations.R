@@ -112,22 +112,3 @@ enter_columns <- function(basis, relations, columns) {
   }
   basis
 }
-
-# Axes come from the pairwise correlations. A row's scores are their expectation
-# given its observed cells, in probabilistic PCA (Tipping and Bishop, 1999), found
-# by filling its gaps from the scores in turn.
-principal_components <- function(variables, numbers, count, rounds = 15) {
-  scores <- standard_scores(variables, numbers)$scores
-  rows <- judging_rows(variables[[numbers[1]]])
-  axes <- eigen(pairwise_correlation(scores[rows, , drop = FALSE])$r, symmetric = TRUE)
-  first <- seq_len(max(min(count, sum(axes$values > 1e-6)), 1))
-  noise <- max(sum(axes$values[-first]) / max(ncol(scores) - length(first), 1), 0)
-  loadings <- axes$vectors[, first, drop = FALSE]
-  shrunk <- t(loadings) * (1 - noise / pmax(axes$values[first], 1e-6))
-  gaps <- which(is.na(scores))
-  scores[gaps] <- 0
-  for (round in seq_len(if (length(gaps)) rounds else 0)) {
-    scores[gaps] <- (scores %*% loadings %*% shrunk)[gaps]
-  }
-  `colnames<-`(scores %*% loadings, first)
-}

@@ -1,19 +1,5 @@
 # `groups`, `weights` and `where`: which rows belong together, count, and are filled.
 
-group_names <- function(quosure, data, label = "groups") {
-  given <- tryCatch(rlang::eval_tidy(quosure), error = function(error) NA)
-  if (is.null(given)) {
-    return(NULL)
-  }
-  if (rlang::is_formula(given, lhs = FALSE)) {
-    quosure <- rlang::quo(c(!!!summands(given[[2]])))
-  } else if (is.character(given) && !one_line(rlang::quo_squash(quosure)) %in% names(data)) {
-    quosure <- rlang::quo(!!given)
-  }
-  columns <- named_columns(data)
-  names(columns)[pick_columns(quosure, columns, label)]
-}
-
 # The `rows` and the `label` of each group, in the order in which they first occur, and
 # the group `of` each row.
 find_groups <- function(variables, names) {
@@ -38,76 +24,6 @@ find_groups <- function(variables, names) {
   list(of = of, rows = rows, label = do.call(paste, c(labels, sep = ", ")))
 }
 
-# An argument that is an expression of the columns, a formula of one, or a column's name.
-data_values <- function(quosure, data, arg) {
-  columns <- named_columns(data)
-  columns <- columns[!duplicated(names(columns))]
-  check_hidden_weights(quosure, names(columns), arg)
-  mask <- rlang::as_data_mask(columns)
-  # Within `with()`, `.data` is the completed data, which rlang's pronoun would hide.
-  if (
-    ".data" %in% all.names(quosure) && is.data.frame(get0(".data", rlang::quo_get_env(quosure)))
-  ) {
-    mask$.data <- get(".data", rlang::quo_get_env(quosure))
-  }
-  value <- function(quosure) {
-    withCallingHandlers(rlang::eval_tidy(quosure, mask), simpleError = function(error) {
-      refuse(
-        if (arg == "weights") "weights" else "argument",
-        "Cannot compute {.arg {arg}}.",
-        parent = error
-      )
-    })
-  }
-  values <- value(quosure)
-  if (rlang::is_formula(values, lhs = FALSE)) {
-    value(rlang::as_quosure(values))
-  } else if (rlang::is_string(values)) {
-    value(as.name(values))
-  } else {
-    values
-  }
-}
-
-# A column would otherwise win, silently.
-check_hidden_weights <- function(quosure, columns, arg) {
-  name <- if (rlang::quo_is_symbol(quosure)) rlang::as_name(quosure)
-  if (
-    any(name %in% columns) && inherits(get0(name, rlang::quo_get_env(quosure)), "lacuna_weights")
-  ) {
-    refuse(
-      "weights",
-      c(
-        "{.var {name}} names both a column and estimated weights.",
-        i = "Write {.code {arg} = ~{as_code(name)}} for the column, or rename the weights."
-      )
-    )
-  }
-}
-
-sampling_weights <- function(quosure, data, arg = "weights") {
-  weights <- data_values(quosure, data, arg)
-  if (!is.null(weights)) check_weights(weights, nrow(data), arg)
-}
-
-check_weights <- function(weights, rows, arg = "weights") {
-  if (!column_kind(weights) %in% c("number", "logical") || length(weights) != rows) {
-    refuse("weights", "{.arg {arg}} must be a number for each row, as in {.code {arg} = ~w}.")
-  }
-  weights <- replace(as.double(bare(weights)), missing_rows(weights), NA)
-  wrong <- which(!(is.finite(weights) & weights >= 0))
-  if (length(wrong)) {
-    refuse(
-      "weights",
-      c(
-        "{.arg {arg}} must be zero or more, but is {weights[wrong[1]]} in row {wrong[1]}.",
-        i = "Give a row the weight zero to impute it without learning from it."
-      )
-    )
-  }
-  weights
-}
-
 # As a logical matrix of the data's shape. Columns that it does not name are as usual.
 check_where <- function(where, data) {
   if (is.null(where)) {
@@ -130,63 +46,6 @@ check_where <- function(where, data) {
   all <- matrix(vapply(frame_columns(data), usual, logical(nrow(data))), nrow(data))
   all[, places] <- cells == 1
   all
-}
-
-# The sampler works on the data with further rows below, from which it learns
-# nothing. A `view` leads back: the result stores the `base` rows, and takes the
-# imputed cells from `rows`, as far as `where` asks for them.
-#
-# An observed cell that is to be imputed is a gap in a copy of its row. Gaps that
-# are not to be filled are still imputed, so that their rows serve other columns.
-where_layout <- function(data, where) {
-  columns <- frame_columns(data)
-  redrawn <- function(j) setdiff(which(where[, j]), missing_rows(columns[[j]]))
-  cells <- lapply(seq_len(ncol(where)), redrawn)
-  copied <- sort(unique(unlist(cells)))
-  base <- seq_len(nrow(data))
-  rows <- replace(base, copied, nrow(data) + seq_along(copied))
-  if (length(copied)) {
-    columns[] <- lapply(columns, vctrs::vec_slice, c(base, copied))
-    columns[seq_along(cells)] <- Map(
-      function(x, at) fill_cells(x, rows[at], NA),
-      columns[seq_along(cells)],
-      cells
-    )
-  }
-  list(
-    data = plain_frame(columns),
-    view = list(base = base, rows = rows, where = where, like = data, origin = c(base, copied))
-  )
-}
-
-new_rows_layout <- function(data, new) {
-  columns <- named_columns(data)
-  added <- named_columns(new)
-  extra <- added[!names(added) %in% names(columns)]
-  columns[] <- Map(append_column, columns, added[names(columns)], names(columns))
-  above <- c(rep(1L, nrow(data)), seq_len(nrow(new)))
-  columns <- c(columns, lapply(extra, vctrs::vec_slice, above))
-  rows <- nrow(data) + seq_len(nrow(new))
-  origin <- c(seq_len(nrow(data)), seq_len(nrow(new)))
-  list(
-    data = plain_frame(columns),
-    view = list(base = rows, rows = rows, like = new, origin = origin)
-  )
-}
-
-append_column <- function(column, new, name, here = "the new rows", there = "the training data") {
-  append_cells(column, new) %||%
-    refuse(
-      "data",
-      c(
-        "{.var {name}} is {.obj_type_friendly {new}} in {here}.",
-        i = "Convert it to {.obj_type_friendly {column}}, which it was in {there}."
-      )
-    )
-}
-
-plain_frame <- function(columns) {
-  vctrs::new_data_frame(columns, n = NROW(columns[[1]]))
 }
 
 # The plan for some of its rows.

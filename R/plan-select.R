@@ -80,38 +80,3 @@ select_each <- function(narrowed, rule, targets, columns) {
   }
   narrowed
 }
-
-auxiliary_columns <- function(rule, narrowed, keep, columns) {
-  named <- pick_columns(rule$auxiliary, columns, rule$label, optional = TRUE)
-  auxiliary <- setdiff(if (length(named)) named else narrowed$dot, keep)
-  auxiliary <- auxiliary[is.na(vapply(narrowed$variables[auxiliary], why_unused, ""))]
-  if (length(auxiliary) == 0 || length(c(keep, named)) == 0) {
-    refuse(
-      "rule",
-      c(
-        "Components need auxiliary columns, and others to predict.",
-        i = "Name the columns of the analysis in {.arg keep}, or the others in {.arg auxiliary}."
-      )
-    )
-  }
-  auxiliary
-}
-
-add_components <- function(narrowed, auxiliary, count, targets) {
-  scores <- principal_components(narrowed$variables, auxiliary, count)
-  number <- length(narrowed$variables) + 1L
-  variable <- list(
-    name = "components",
-    role = "term",
-    written = rlang::new_quosure(call("components")),
-    inputs = auxiliary,
-    sources = number,
-    column = scores,
-    gaps = integer()
-  )
-  narrowed$variables[[number]] <- with_codec(variable, scores, integer(), FALSE)
-  narrowed$dot <- c(narrowed$dot, number)
-  others <- function(allowed) setdiff(c(allowed %||% narrowed$dot, number), auxiliary)
-  narrowed$allowed[targets] <- lapply(narrowed$allowed[targets], others)
-  narrowed
-}

@@ -7,7 +7,7 @@
 # * `steps`: what to impute, by which method and from which terms, in order.
 # * `computed`: the variables that R must compute as the chains run, in order.
 # * `clusters`: see `plan-clusters.R`; `analysis`: see `plan-analysis.R`.
-# * `groups`, `weights`, `view` and `frozen`: see `plan-rows.R`.
+# * `groups` and `weights`: see `plan-rows.R`; `view` and `frozen`: see `plan-layout.R`.
 plan_setup <- function(data, setup, new = NULL) {
   layout <- if (!is.null(new)) {
     new_rows_layout(data, new)

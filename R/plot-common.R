@@ -63,16 +63,9 @@ as_labels <- function(text, levels = unique(text), width = 28) {
   factor(text, levels, make.unique(replace(levels, long, short[long]), " "))
 }
 
-# Says what a plot leaves out, if anything.
-showing <- function(shown, all, what) {
-  if (shown < all) sprintf("Showing %s of %s %s.", count_of(shown), count_of(all), what)
-}
-
 panels <- function(scales = "free", ...) {
   ggplot2::facet_wrap(ggplot2::vars(.data$panel), scales = scales, ...)
 }
-
-percent_labels <- function(shares) paste0(signif(100 * shares, 3), "%")
 
 few_breaks <- function(limits) {
   inside <- function(breaks) breaks[breaks >= limits[1] & breaks <= limits[2]]

@@ -55,10 +55,6 @@ df_words <- function(df) {
   ifelse(is.infinite(df), "Inf", ifelse(df < 1e6, sprintf("%.1f", df), ">1e6"))
 }
 
-p_words <- function(p, decimals = 3) {
-  ifelse(p < 10^-decimals, sprintf("<%.*f", decimals, 10^-decimals), sprintf("%.*f", decimals, p))
-}
-
 # A ratio's standard error is by the delta method, as Stata prints it.
 coefficient_cells <- function(terms, table, digits, level, exponentiate) {
   error <- table$std.error * if (exponentiate) table$estimate else 1

@@ -35,16 +35,6 @@ methods_paragraph <- function(x, summary, judged, pooled) {
   )
 }
 
-listed <- function(words, most = 12) {
-  if (length(words) > most) {
-    words <- c(words[seq_len(most - 1)], plural(length(words) - most + 1, "other"))
-  }
-  paste(
-    c(if (length(words) > 1) toString(utils::head(words, -1)), utils::tail(words, 1)),
-    collapse = " and "
-  )
-}
-
 imputing_words <- function(x) {
   filled <- cell_counts(x) > 0
   derived <- filled & startsWith(x$method, "~")

@@ -3,6 +3,10 @@ new_table <- function(...) {
   vctrs::new_data_frame(vctrs::vec_recycle_common(...))
 }
 
+plain_frame <- function(columns) {
+  vctrs::new_data_frame(columns, n = NROW(columns[[1]]))
+}
+
 # A result's columns, without its class and attributes.
 plain_table <- function(x) vctrs::new_data_frame(frame_columns(x))
 
@@ -32,28 +36,6 @@ table_lines <- function(columns, right = character()) {
   hang <- function(lead, lines) paste0(c(lead, rep(strrep(" ", indent), length(lines) - 1)), lines)
   trimws(unlist(Map(hang, leads, wrapped), use.names = FALSE), "right")
 }
-
-# The first few of some words, and how many more there are.
-some_of <- function(words, most = 6) {
-  shown <- paste(utils::head(words, most), collapse = ", ")
-  if (length(words) > most) paste(shown, "and", count_of(length(words) - most), "more") else shown
-}
-
-plural <- function(n, noun, ending = "s") paste0(count_of(n), " ", noun, ifelse(n == 1, "", ending))
-
-# The line under a table that leaves out `n` of something, if it does.
-and_more <- function(n, noun) {
-  if (n > 0) paste("and", plural(n, paste("more", noun))) else character()
-}
-
-# Each number to its own significant digits, with any zeros at their end.
-significant <- function(x, digits) {
-  size <- floor(log10(abs(signif(x, digits))))
-  plain <- sprintf("%.*f", as.integer(pmax(digits - 1 - replace(size, !is.finite(size), 0), 0)), x)
-  ifelse(is.finite(size) & abs(size) > 5, sprintf("%.*e", as.integer(digits - 1), x), plain)
-}
-
-percent <- function(shares) sprintf("%.1f%%", 100 * shares)
 
 # A column as text: counts whole, other numbers rounded, and nothing for `NA`.
 cell_words <- function(x, digits = 4) {
