@@ -35,5 +35,5 @@ pool_scalar <- function(
   )
   table <- term_table(pooled, TRUE, conf.level, FALSE)
   costs <- variance_table(pooled)
-  as_figures(new_table(!!!table[-1], !!!costs[!names(costs) %in% names(table)]))
+  new_table(!!!table[-1], !!!costs[!names(costs) %in% names(table)])
 }
