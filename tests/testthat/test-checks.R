@@ -193,6 +193,7 @@ test_that("a renamed column's trace still runs along the iterations", {
 })
 
 test_that("given the propensity, boxes and curves are those of its fifths", {
+  withr::local_pdf(NULL)
   imp <- impute(airquality, m = 3, seed = 1, threads = 1)
   compared <- compare_imputed(imp, Ozone, given = "propensity")
   drawn <- ggplot2::layer_data(plot(compared, "box"))

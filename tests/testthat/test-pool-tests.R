@@ -199,7 +199,8 @@ test_that("tests and Monte Carlo errors print rounded, and stay exact data frame
 })
 
 test_that("an argument that a test would ignore is refused", {
-  expect_error(pool_test(full, reduced, value = 1), "two models has no use for `value`")
+  small <- with(imp, lm(weight ~ age))
+  expect_error(pool_test(full, small, value = 1), "two models has no use for `value`")
   expect_error(pool_test(full, df = 2), "a model has no use for `df`")
   expect_error(pool_test(1:3, df = 1, value = 2), "chi-squares has no use for `value`")
   tests <- with(imp, chisq.test(region, smokes))
