@@ -13,7 +13,8 @@ convergence(x)
 A data frame with a row for each \code{column} and \code{statistic}, and for each \code{group} if
 there are any: the column that a correlation is \code{with}, \code{rhat}, \code{ess}, \code{autocorrelation}, the
 \code{iterations} run and those \code{needed}, and whether it has \code{mixed}. It prints a verdict and each
-column's slowest statistic, and \link[=plot.lacuna_mids]{plot()} shows them all.
+column's slowest statistic, and \link[=plot.lacuna_mids]{plot()} shows them all. In both, a
+correlation that has not mixed counts against its two columns.
 }
 \description{
 Judges a run by how each column's imputed mean and SD moved from iteration to iteration, and

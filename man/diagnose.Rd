@@ -22,6 +22,8 @@ leaning on its prior; a model that does not need to is the better one.
 \details{
 Each \code{problem} has its own measure of \code{size}:
 \itemize{
+\item \code{clusters}: a predictor seems to number patients, schools or the like, by its
+name and its repeats. The size is how many there are.
 \item \code{perfect}: one predictor tells the column's categories apart exactly. The
 size is the number of rows that show it.
 \item \code{collinear}: a set of columns all but determine each other. The size is the

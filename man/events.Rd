@@ -19,6 +19,7 @@ A row for each column and cause. Most runs have few rows or none.
 \tabular{ll}{
    Cause \tab Meaning \cr
    \code{identifier}, \code{type}, \code{constant}, \code{not_finite} \tab The column was not used as a predictor. \cr
+   \code{clusters} \tab The column seems to number patients or schools, but was used as a number. \cr
    \code{outliers} \tab Values far beyond all others were pulled in for the fits. The data keep them. \cr
    \code{thin} \tab There were few rows for the predictors, so the prior was made firmer. \cr
    \code{determined} \tab The predictors explain over 99\% of the column. \cr

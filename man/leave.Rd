@@ -38,8 +38,10 @@ then follow the run's seed. It is tried twice before the run, on gaps filled
 at random, to learn its type and levels. Within it, \code{pick()} gives a data frame of
 the columns that it picks, as in \code{rowSums(pick(starts_with("item")))}.
 
-ggplot2 has a \code{derive()} too. If that is attached later, write \code{lacuna::derive()} for a rule that
-is made outside the call to \code{\link[=impute]{impute()}}.
+ggplot2 has a \code{derive()} too, which takes no arguments. Both work in either order of attaching:
+\code{library(lacuna)} keeps ggplot2's off the search path, by \code{\link[=conflictRules]{conflictRules()}}, and while ggplot2 is
+attached an empty \code{derive()} calls it. If you have conflict rules of your own for ggplot2, and
+get the error "unused argument", write \code{lacuna::derive()}.
 }
 \examples{
 imp <- impute(

@@ -39,6 +39,9 @@ constant within clusters is hidden in whole clusters, and each counts as one cel
 Coverage comes from each value's rank among its imputations, with ties broken at random. That is
 exact for any \code{m}, and serves counts and categories too. It says nothing about whether the real
 gaps are missing at random.
+
+Each repeat takes as long as \code{\link[=impute]{impute()}} does for \code{m} imputations, however few columns are picked.
+A larger \code{share} needs fewer repeats, and \code{m = 19} halves the time.
 }
 \examples{
 checked <- overimpute(impute(airquality, seed = 1))

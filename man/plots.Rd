@@ -75,8 +75,8 @@ most telling and says so; one of many rows shows evenly spaced ones.
 
 
 Bars are for categories, and the other comparisons for numbers. The default is densities, or bars
-if there are no numbers; given the propensity, a scatter plot against that. For chains, see
-\code{\link[=plot.lacuna_mids]{plot.lacuna_mids()}}.
+if there are no numbers. Given the propensity, it is a scatter plot against that, and the other
+types show each fifth of it. For chains, see \code{\link[=plot.lacuna_mids]{plot.lacuna_mids()}}.
 }
 \examples{
 plot(missing_summary(airquality))

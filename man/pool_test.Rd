@@ -44,6 +44,7 @@ with a row for each contrast. Named weights may leave out the zeros.}
 \value{
 A data frame with a row for each test: \code{term}, \code{method}, the F \code{statistic}, its
 \code{df} and \code{df.residual}, \code{p.value}, and the average relative increase in variance, \code{rvi}.
+Its figures are exact, and \code{print()} rounds them to its \code{digits}.
 }
 \description{
 \code{pool_test()} tests some terms of a model, contrasts of its coefficients, or the

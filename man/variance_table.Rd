@@ -24,7 +24,7 @@ estimates, and in \code{how_many_imputations()} that of the FMI.}
 share of itself.}
 }
 \value{
-A data frame with a row for each \code{term}.
+A data frame with a row for each \code{term}. Its figures are exact, and print rounded.
 
 \code{variance_table()} has the variances \code{within}, \code{between} and \code{total}; the relative
 increase in variance, \code{rvi}; the share of the total that is due to missing data,
