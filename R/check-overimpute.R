@@ -10,6 +10,9 @@
 #' exact for any `m`, and serves counts and categories too. It says nothing about whether the real
 #' gaps are missing at random.
 #'
+#' Each repeat takes as long as [impute()] does for `m` imputations, however few columns are picked.
+#' A larger `share` needs fewer repeats, and `m = 19` halves the time.
+#'
 #' @param x A result of [impute()].
 #' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
 #'   were imputed, except by [by_interval()].
@@ -166,7 +169,7 @@ print.lacuna_overimputed <- function(x, ...) {
   if (!all(c("column", "cells", "cover95") %in% names(x))) {
     return(NextMethod())
   }
-  print_rounded(Filter(function(x) !all(is.na(x)), vctrs::new_data_frame(frame_columns(x))), 3)
+  print_rounded(Filter(function(x) !all(is.na(x)), plain_table(x)), 3)
   writeLines(c("", strwrap(calibration_words(x), cli::console_width())))
   invisible(x)
 }

@@ -4,8 +4,17 @@
 # What a column holds: "number", "logical", "factor", "text", "matrix" (several
 # columns of numbers) or "other".
 column_kind <- function(x) {
-  if (!typeof(x) %in% c("double", "integer", "logical", "character")) {
-    return("other")
+  kind <- switch(
+    typeof(x),
+    double = ,
+    integer = "number",
+    logical = "logical",
+    character = "text",
+    "other"
+  )
+  # A run's requests ask this many thousand times, mostly of bare vectors.
+  if (kind == "other" || is.null(attributes(x))) {
+    return(kind)
   }
   if (inherits(x, "integer64") || length(dim(x)) > 2) {
     return("other")
@@ -13,10 +22,7 @@ column_kind <- function(x) {
   if (NCOL(x) != 1) {
     return(if (is.numeric(x) && NCOL(x) > 1) "matrix" else "other")
   }
-  if (is.factor(x)) {
-    return("factor")
-  }
-  switch(typeof(x), character = "text", logical = "logical", "number")
+  if (is.factor(x)) "factor" else kind
 }
 
 bare <- function(x) {
@@ -30,12 +36,12 @@ bare <- function(x) {
 # otherwise what stands there.
 missing_cells <- function(x) {
   rows <- missing_rows(x)
-  plain <- column_kind(x) %in% c("matrix", "other")
+  plain <- !is_flat(x)
   list(rows = rows, codes = if (plain) character(length(rows)) else missing_codes(x, bare(x)[rows]))
 }
 
 missing_rows <- function(x) {
-  if (column_kind(x) %in% c("matrix", "other")) {
+  if (!is_flat(x)) {
     return(which(!vctrs::vec_detect_complete(if (is.array(x)) unclass(x) else x) | holds_na(x)))
   }
   values <- bare(x)
@@ -159,6 +165,12 @@ encode <- function(x, codec, missing_rows = integer()) {
     as.double(bare(x))
   )
   list(to_scale(blank_out(numbers, missing_rows), codec$scale))
+}
+
+# A flat column by its default codec, with `NA` in every gap.
+column_numbers <- function(x) {
+  gaps <- missing_rows(x)
+  encode(x, learn_codec(x, gaps), gaps)[[1]]
 }
 
 # Copies a long column only if it must.

@@ -17,8 +17,8 @@
 #' | [response_weights()], [dropout_weights()] | `"weights"`, or `"balance"` |
 #'
 #' Bars are for categories, and the other comparisons for numbers. The default is densities, or bars
-#' if there are no numbers; given the propensity, a scatter plot against that. For chains, see
-#' [plot.lacuna_mids()].
+#' if there are no numbers. Given the propensity, it is a scatter plot against that, and the other
+#' types show each fifth of it. For chains, see [plot.lacuna_mids()].
 #'
 #' @param x The result.
 #' @param type Which plot; by default the first in the table.
@@ -63,16 +63,9 @@ as_labels <- function(text, levels = unique(text), width = 28) {
   factor(text, levels, make.unique(replace(levels, long, short[long]), " "))
 }
 
-# Says what a plot leaves out, if anything.
-showing <- function(shown, all, what) {
-  if (shown < all) sprintf("Showing %s of %s %s.", count_of(shown), count_of(all), what)
-}
-
 panels <- function(scales = "free", ...) {
   ggplot2::facet_wrap(ggplot2::vars(.data$panel), scales = scales, ...)
 }
-
-percent_labels <- function(shares) paste0(signif(100 * shares, 3), "%")
 
 few_breaks <- function(limits) {
   inside <- function(breaks) breaks[breaks >= limits[1] & breaks <= limits[2]]

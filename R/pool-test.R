@@ -36,6 +36,7 @@
 #' @param ... For `anova()`, further models. For `pool_test()`, empty.
 #' @returns A data frame with a row for each test: `term`, `method`, the F `statistic`, its
 #'   `df` and `df.residual`, `p.value`, and the average relative increase in variance, `rvi`.
+#'   Its figures are exact, and `print()` rounds them to its `digits`.
 #' @references Reiter JP (2007). Small-sample degrees of freedom for multi-component
 #'   significance tests with multiple imputation for missing data. *Biometrika* 94, 502-508.
 #'
@@ -64,20 +65,25 @@ pool_test <- function(
   df = NULL
 ) {
   check_unused(...)
-  if (sum(!vapply(list(reduced, terms, contrasts, df), is.null, NA)) > 1) {
+  asked <- !vapply(mget(c("reduced", "terms", "contrasts", "df")), is.null, NA)
+  if (sum(asked) > 1) {
     refuse("argument", "Give one of {.arg reduced}, {.arg terms}, {.arg contrasts} and {.arg df}.")
   }
+  asked["value"] <- !isTRUE(all(value == 0))
   given <- given_chi_squares(object, df)
   if (!is.null(given)) {
+    check_idle(asked[names(asked) != "df"], "chi-squares")
     check_choice(method %||% "D2", c("chisq", "D2"), "method")
     return(chi_square_test(given$statistics, given$df, "chi-squares"))
   }
   names <- c(wald = "D1", chisq = "D2", lrt = "D4", D1 = "D1", D2 = "D2", D3 = "D3", D4 = "D4")
   method <- names[[check_choice(method %||% "wald", names(names), "method")]]
   pooled <- as_pooled(object)
+  check_idle(asked["df"], "a model")
   if (is.character(reduced) || inherits(reduced, "formula")) {
     terms <- reduced
   } else if (!is.null(reduced) && !is_empty_cox(reduced)) {
+    check_idle(asked["value"], "two models")
     return(compare_models(pooled, as_pooled(reduced), method))
   }
   hypothesis <- if (is.null(contrasts)) {
@@ -88,12 +94,18 @@ pool_test <- function(
   test_hypothesis(pooled, with_values(hypothesis, value), method)
 }
 
+check_idle <- function(asked, what) {
+  if (any(asked)) {
+    refuse("argument", "A test of {what} has no use for {.arg {names(asked)[asked]}}.")
+  }
+}
+
 # It has nothing to pool, and a test against it is one of all slopes.
 is_empty_cox <- function(x) !inherits(x, "mipo") && inherits(fits_of(x)[[1]], "coxph.null")
 
 test_row <- function(term, method, test, df) {
   p <- stats::pf(test$statistic, df, test$df, lower.tail = FALSE)
-  new_table(
+  as_figures(new_table(
     term = term,
     method = method,
     statistic = test$statistic,
@@ -101,7 +113,7 @@ test_row <- function(term, method, test, df) {
     df.residual = test$df,
     p.value = p,
     rvi = test$rvi
-  )
+  ))
 }
 
 given_chi_squares <- function(object, df) {
@@ -210,10 +222,11 @@ anova.lacuna_mipo <- function(object, ..., method = NULL) {
   models <- lapply(list(object, ...), as_pooled)
   if (length(models) > 1) {
     compare <- function(small, large) pool_test(large, small, method = method)
-    return(bind_tables(Map(compare, models[-length(models)], models[-1])))
+    return(as_figures(bind_tables(Map(compare, models[-length(models)], models[-1]))))
   }
   check_choice(method %||% "wald", c("wald", "D1"), "method")
-  bind_tables(lapply(type_two_hypotheses(models[[1]]), test_hypothesis, pooled = models[[1]], "D1"))
+  tests <- lapply(type_two_hypotheses(models[[1]]), test_hypothesis, pooled = models[[1]], "D1")
+  as_figures(bind_tables(tests))
 }
 
 #' @rdname pool_test

@@ -35,16 +35,6 @@ methods_paragraph <- function(x, summary, judged, pooled) {
   )
 }
 
-listed <- function(words, most = 12) {
-  if (length(words) > most) {
-    words <- c(words[seq_len(most - 1)], plural(length(words) - most + 1, "other"))
-  }
-  paste(
-    c(if (length(words) > 1) toString(utils::head(words, -1)), utils::tail(words, 1)),
-    collapse = " and "
-  )
-}
-
 imputing_words <- function(x) {
   filled <- cell_counts(x) > 0
   derived <- filled & startsWith(x$method, "~")
@@ -54,7 +44,7 @@ imputing_words <- function(x) {
   c(
     sprintf(
       "%s created %s %s, with the R package lacuna %s.",
-      if (NROW(x$deltas) || "reference" %in% methods) {
+      if (NROW(x$deltas) || isTRUE(x$setup$indicators) || "reference" %in% methods) {
         "We"
       } else {
         "Assuming that they were missing at random, we"
@@ -86,6 +76,9 @@ structure_words <- function(x) {
         "Imputations of %s were adjusted by a delta, as missing not at random.",
         listed(x$deltas$column)
       )
+    },
+    if (isTRUE(x$setup$indicators)) {
+      "Each model included whether the other variables were missing (Tompsett and others 2018)."
     },
     if ("when" %in% controls) "Conditional variables were imputed only where they applied.",
     if (any(c("lower", "upper") %in% controls)) "Imputed values were drawn within their bounds.",

@@ -182,3 +182,27 @@ test_that("mistaken tests are refused", {
   expect_refusal(pool_test(full, ~region, method = "score"), "argument")
   expect_refusal(pool_test(c(1, 2, 3)), "argument")
 })
+
+test_that("tests and Monte Carlo errors print rounded, and stay exact data frames", {
+  cells <- function(x, ...) strsplit(trimws(utils::capture.output(print(x, ...))[2]), " +")[[1]]
+  # Equal chi-squares have no variance between them, so F is 100 / 3 on 3 and endless df.
+  tested <- pool_test(rep(100, 5), df = 3)
+  expect_identical(cells(tested), c("chi-squares", "D2", "33.33", "3", "Inf", "<0.0001", "0"))
+  expect_identical(cells(tested, digits = 6)[3], "33.3333")
+  expect_equal(tested$statistic, 100 / 3, tolerance = 1e-14)
+  expect_identical(class(as.data.frame(tested)), "data.frame")
+
+  # The jackknife error of a mean is its standard error, here sqrt(7) / 3.
+  errors <- mc_error(lapply(c(1, 2, 4), function(x) data.frame(estimate = x, std.error = 1)))
+  expect_identical(cells(errors)[2], "0.8819")
+  expect_equal(errors$estimate, sqrt(7) / 3, tolerance = 1e-14)
+})
+
+test_that("an argument that a test would ignore is refused", {
+  small <- with(imp, lm(weight ~ age))
+  expect_error(pool_test(full, small, value = 1), "two models has no use for `value`")
+  expect_error(pool_test(full, df = 2), "a model has no use for `df`")
+  expect_error(pool_test(1:3, df = 1, value = 2), "chi-squares has no use for `value`")
+  tests <- with(imp, chisq.test(region, smokes))
+  expect_error(pool_test(tests, terms = ~region), "chi-squares has no use for `terms`")
+})
