@@ -35,7 +35,8 @@
 #'   `iterations` run and those `needed`, and whether it has `mixed`. It prints a verdict and each
 #'   column's slowest statistic, and [plot()][plot.lacuna_mids] shows them all.
 #' @references Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021).
-#'   Rank-normalization, folding, and localization. *Bayesian Analysis* 16, 667-718.
+#'   Rank-normalization, folding, and localization: an improved R-hat for assessing convergence
+#'   of MCMC. *Bayesian Analysis* 16, 667-718.
 #' @examples
 #' imp <- impute(airquality, seed = 1)
 #' convergence(imp)

@@ -43,10 +43,11 @@
 #'   [rules].
 #' @inherit rules return
 #' @references Carpenter JR, Roger JH, Kenward MG (2013). Analysis of longitudinal trials with
-#'   protocol deviation. *Journal of Biopharmaceutical Statistics* 23, 1352-1371.
+#'   protocol deviation: a framework for relevant, accessible assumptions, and inference via
+#'   multiple imputation. *Journal of Biopharmaceutical Statistics* 23, 1352-1371.
 #'
-#'   Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis. *Journal of
-#'   the Royal Statistical Society A* 182, 623-645.
+#'   Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis: theory and
+#'   application. *Journal of the Royal Statistical Society A* 182, 623-645.
 #' @seealso [tipping_point()]
 #' @examples
 #' chicks <- subset(as.data.frame(ChickWeight), Time %in% c(6, 12, 18, 21))

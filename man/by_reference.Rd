@@ -83,10 +83,11 @@ pool_glm(imp, weight ~ Diet, subset = Time == 21)
 }
 \references{
 Carpenter JR, Roger JH, Kenward MG (2013). Analysis of longitudinal trials with
-protocol deviation. \emph{Journal of Biopharmaceutical Statistics} 23, 1352-1371.
+protocol deviation: a framework for relevant, accessible assumptions, and inference via
+multiple imputation. \emph{Journal of Biopharmaceutical Statistics} 23, 1352-1371.
 
-Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis. \emph{Journal of
-the Royal Statistical Society A} 182, 623-645.
+Cro S, Carpenter JR, Kenward MG (2019). Information-anchored sensitivity analysis: theory and
+application. \emph{Journal of the Royal Statistical Society A} 182, 623-645.
 }
 \seealso{
 \code{\link[=tipping_point]{tipping_point()}}

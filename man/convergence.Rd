@@ -54,5 +54,6 @@ plot(imp)
 }
 \references{
 Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021).
-Rank-normalization, folding, and localization. \emph{Bayesian Analysis} 16, 667-718.
+Rank-normalization, folding, and localization: an improved R-hat for assessing convergence
+of MCMC. \emph{Bayesian Analysis} 16, 667-718.
 }
