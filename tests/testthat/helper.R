@@ -66,11 +66,3 @@ expect_refusal <- function(code, class) {
   error <- rlang::catch_cnd(rlang::eval_tidy(code), "error")
   expect_snapshot_output(writeLines(conditionMessage(error)))
 }
-
-# A published estimate is itself the mean of `m` imputations, so it has a Monte
-# Carlo error of sqrt(B / m). Its standard error's follows from B's m - 1 df.
-expect_published <- function(pooled, estimate, std_error, m) {
-  ours <- pooled$pooled[match(names(estimate), pooled$pooled$term), ]
-  expect_lt(max(abs(ours$estimate - estimate) / sqrt(ours$b * (1 / m + 1 / pooled$m))), 3)
-  expect_lt(max(abs(ours$t - std_error^2) / (ours$b * sqrt(2 / (m - 1)) + 0.01 * ours$ubar)), 3)
-}

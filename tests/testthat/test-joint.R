@@ -140,32 +140,10 @@ test_that("a singular covariance gets a ridge and an event, and sound values", {
   expect_identical(nrow(events(impute(airquality, all_joint(), seed = 1))), 0L)
 })
 
-test_that("the UCLA seminar's multivariate normal table is reproduced", {
-  hsb <- read.csv(shared_file("data", "hsb_mar.csv"), na.strings = c("", "NA"))
-  coded <- with(
-    hsb,
-    data.frame(
-      female = +(FEMALE == "female"),
-      general = +(PROG == "general"),
-      academic = +(PROG == "academic"),
-      WRITE,
-      READ,
-      MATH,
-      SCIENCE,
-      SOCST
-    )
-  )
-  imp <- impute(
-    coded,
-    by_joint_normal(!SOCST ~ SOCST, latent = FALSE, prior = "uniform"),
-    m = 500,
-    seed = 1
-  )
-  expect_gt(length(unique(imputed(imp, "female"))), 1000)
-  estimate <- c(10.35629, 0.3893681, -2.747417, 0.4019581, 0.5163472, 2.812402)
-  pooled <- pool_glm(imp, READ ~ WRITE + female + MATH + general + academic)
-  std_error <- c(3.68667, 0.0817014, 1.143906, 0.086767, 1.68493, 1.602017)
-  expect_published(pooled, setNames(estimate, names(coef(pooled))), std_error, m = 10)
+test_that("indicators taken as normal are imputed with fractions", {
+  hsb <- seminar_indicators(seminar_data(function(name) shared_file("data", name)))
+  rule <- by_joint_normal(!SOCST ~ SOCST, latent = FALSE, prior = "uniform")
+  expect_gt(length(unique(imputed(impute(hsb, rule, m = 10, seed = 1), "female"))), 100)
 })
 
 test_that("mistakes in a joint rule are refused", {

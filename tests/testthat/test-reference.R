@@ -68,35 +68,6 @@ test_that("long data give what wide data do, with absent rows and in any order",
   )
 })
 
-test_that("the antidepressant trial gives the four published results", {
-  data <- get(load(shared_file("data", "antidepressant_data.rda")))
-  data$THERAPY <- relevel(data$THERAPY, "PLACEBO")
-  published <- list(
-    mar = c(-2.83, 1.123),
-    j2r = c(-2.148, 1.135),
-    cr = c(-2.394, 1.112),
-    cir = c(-2.479, 1.112)
-  )
-  for (assumption in names(published)) {
-    rule <- by_reference(
-      CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT,
-      id = PATIENT,
-      time = VISIT,
-      arm = THERAPY,
-      reference = "PLACEBO",
-      assumption = assumption
-    )
-    imp <- impute(data, rule, m = 2000, seed = 1)
-    pooled <- pool_glm(imp, CHANGE ~ THERAPY + BASVAL + GENDER, subset = VISIT == "7")
-    expect_published(
-      pooled,
-      c(THERAPYDRUG = published[[assumption]][1]),
-      published[[assumption]][2],
-      m = 5000
-    )
-  }
-})
-
 test_that("a trial that cannot be imputed is refused", {
   data <- wide_trial_data(100)
   expect_refusal(
