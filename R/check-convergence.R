@@ -36,7 +36,8 @@
 #'   column's slowest statistic, and [plot()][plot.lacuna_mids] shows them all. In both, a
 #'   correlation that has not mixed counts against its two columns.
 #' @references Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021).
-#'   Rank-normalization, folding, and localization. *Bayesian Analysis* 16, 667-718.
+#'   Rank-normalization, folding, and localization: an improved R-hat for assessing convergence
+#'   of MCMC. *Bayesian Analysis* 16, 667-718.
 #' @examples
 #' imp <- impute(airquality, seed = 1)
 #' convergence(imp)
