@@ -47,8 +47,10 @@ test_that("draws follow the exact conditional distribution, however sharp and ho
   }
   data <- withr::with_seed(1, transform(data.frame(x = rnorm(5000)), y = x + rnorm(5000, 0, 0.1)))
   data[1, ] <- c(NA, 12)
-  drawn <- imputed(impute(data, analysis_model(y ~ x), seed = 1), "x")
-  expect_equal(mean(drawn), 12 / 1.01, tolerance = 0.01)
+  drawn <- function(...) mean(imputed(impute(data, analysis_model(y ~ x), ..., seed = 1), "x"))
+  expect_equal(drawn(by_normal(x ~ .)), 12 / 1.01, tolerance = 0.01)
+  # By default that row itself shows the tail to be long, so nothing pulls it in.
+  expect_equal(drawn(), 12, tolerance = 0.01)
 })
 
 test_that("terms that R computes agree with native ones, and R is asked a few times a step", {
@@ -66,7 +68,9 @@ test_that("terms that R computes agree with native ones, and R is asked a few ti
   expect_recovered(run(y ~ x + square(x) + x:z), whole, \(d) lm(curve_model, d))
   expect_lt(calls, 5 * 4 * 10)
   expect_recovered(run(y ~ x + x2 + x:z, derive(x2 = x^2)), whole, \(d) lm(curve_model, d))
-  expect_recovered(run(y ~ splines::ns(x, 5) + x:z), whole, \(d) lm(curve_model, d))
+  # Beyond its boundary a natural spline is straight, which the truth is not.
+  spline <- y ~ splines::ns(x, 5, Boundary.knots = c(-8, 8)) + x:z
+  expect_recovered(run(spline), whole, \(d) lm(curve_model, d))
   threads <- function(n) run(y ~ x + square(x), threads = n)$imp
   expect_identical(threads(1), threads(2))
   expect_refusal(run(y ~ I((x - mean(x))^2)), "analysis")

@@ -25,9 +25,7 @@ impl Regression {
     pub fn fit(&mut self, visit: &Visit) -> Result<(Linear, Report), Failure> {
         let fit = self.fit_closely(visit)?;
         self.unexplained = fit.unexplained;
-        let mut report = Report::new(fit.unexplained, fit.thinness);
-        report.estimates = visit.restored(|contrasts| Some(fit.estimates(contrasts.clone())))?;
-        Ok((fit, report))
+        reported(visit, fit)
     }
 
     /// Rough sums are far quicker, and serve unless columns all but determine each other.
@@ -42,4 +40,10 @@ impl Regression {
         }
         Linear::fit(&visit.moments(false)?, &prior, self.unexplained)
     }
+}
+
+pub fn reported(visit: &Visit, fit: Linear) -> Result<(Linear, Report), Failure> {
+    let estimates = visit.restored(|contrasts| Some(fit.estimates(contrasts.clone())))?;
+    let report = Report { estimates, ..Report::new(fit.unexplained, fit.thinness) };
+    Ok((fit, report))
 }

@@ -12,7 +12,7 @@ use super::support::Support;
 use crate::Failure;
 use crate::method::Scratch;
 use crate::method::multilevel::{Levels, Measured};
-use crate::method::regression::Regression;
+use crate::method::regression::{Regression, reported};
 use crate::model::linear::Linear;
 use crate::numeric::elementary::{larger, smaller};
 use crate::numeric::random::Stream;
@@ -22,7 +22,10 @@ use crate::sampler::visit::{Report, Visit};
 
 #[derive(Clone)]
 pub struct Numbers {
-    model: Model,
+    linear: Regression,
+    /// In its place, with random effects.
+    mixed: Option<Measured>,
+    prior: f64,
     /// Whether the residuals need not be normal.
     free: bool,
     support: Support,
@@ -31,26 +34,18 @@ pub struct Numbers {
     resolution: Resolution,
 }
 
-#[derive(Clone)]
-enum Model {
-    Linear(Regression),
-    /// On the scale of a power, with this prior.
-    Positive(f64),
-    Mixed(Measured),
-}
-
 impl Numbers {
     /// It is normal, unless it is `free` to follow these values.
     pub fn new(levels: Levels, prior: f64, free: Option<Known>) -> Self {
-        let support = free.map_or(Support::ANY, |known| Support::of(&known.sorted()));
-        let positive = |known: Known| known.values().all(|x| x > 0.0 || Some(x) == support.pile);
-        let model = match levels.is_empty() {
-            false => Model::Mixed(Measured::new(levels.clone(), prior, None)),
-            true if support.limits.0 >= 0.0 && free.is_some_and(positive) => Model::Positive(prior),
-            true => Model::Linear(Regression::new(prior)),
-        };
-        let piled = Classifier::new(Classes::binary(), levels, true, false, prior);
-        Self { model, free: free.is_some(), support, piled, resolution: Resolution::default() }
+        Self {
+            linear: Regression::new(prior),
+            mixed: (!levels.is_empty()).then(|| Measured::new(levels.clone(), prior, None)),
+            prior,
+            free: free.is_some(),
+            support: free.map_or(Support::ANY, |known| Support::of(&known.sorted())),
+            piled: Classifier::new(Classes::binary(), levels, true, false, prior),
+            resolution: Resolution::default(),
+        }
     }
 
     /// Fills `out`, and returns how many rows had no possible value, too.
@@ -91,61 +86,56 @@ impl Numbers {
 
     fn draw_own(&mut self, visit: &Visit, rng: &mut Stream) -> Result<(Own, Report), Failure> {
         let fitted = if self.free { visit.observed } else { &[] };
-        let (rows, mut power) =
-            (&[visit.recipients, fitted].concat(), Power::none(visit.spread()?));
-        let mut values = spread_out(visit, fitted, self.support.unit, rng)?;
-        let (sigma, mut means, report) = match &mut self.model {
-            Model::Mixed(mixed) => {
-                let drawn = mixed.fit(visit, rows, rng)?;
-                let means = drawn.means.iter().map(|mean| drawn.sigma * mean).collect();
-                (drawn.sigma, means, drawn.report)
-            }
-            Model::Linear(regression) => {
-                let (fit, report) = regression.fit(visit)?;
-                draw_means(visit, (&fit, report), rows, rng)?
-            }
-            Model::Positive(prior) => {
-                let (fit, report);
-                (fit, power) = fit_power(visit, &values, *prior, rng)?;
-                let estimates =
-                    visit.restored(|contrasts| Some(fit.estimates(contrasts.clone())))?;
-                report = Report { estimates, ..Report::new(fit.unexplained, fit.thinness) };
-                draw_means(visit, (&fit, report), rows, rng)?
-            }
-        };
+        let mut values = spread_out(visit, fitted, &self.support, rng)?;
+        let powered =
+            self.support.edge.map(|edge| fit_power(visit, &values, edge, self.prior, rng));
+        let (fit, power) = powered.transpose()?.unzip();
+        let power = power.unwrap_or(Power::none(visit.spread()?));
         vectorised(
             #[inline(always)]
-            || {
-                power.forward_all(&mut values);
-                add_scaled(&mut values, -1.0, &means[visit.recipients.len()..]);
-            },
+            || power.forward_all(&mut values),
         );
+        let rows = &[visit.recipients, fitted].concat();
+        let (sigma, mut means, report) =
+            self.draw_means(visit, fit.map(|fit| (fit, &values[..])), rows, rng)?;
+        add_scaled(&mut values, -1.0, &means[visit.recipients.len()..]);
         let weights = if self.free { visit.known().row_weights() } else { Vec::new() };
         let shape = Shape::draw(&values, &weights, rng).unwrap_or_else(|| Shape::normal(sigma));
         means.truncate(visit.recipients.len());
         Ok((Own { means, shape, power, limits: self.support.limits, pile: None }, report))
     }
-}
 
-/// A draw of the residual SD, and of the means of some `rows`.
-fn draw_means(
-    visit: &Visit,
-    (fit, report): (&Linear, Report),
-    rows: &[u32],
-    rng: &mut Stream,
-) -> Result<(f64, Vec<f64>, Report), Failure> {
-    let (sigma, coefficients) = fit.draw_coefficients(rng)?;
-    let mut means = vec![0.0; rows.len()];
-    visit.table.sample(rows, visit.predictors).means(&coefficients, &mut means)?;
-    Ok((sigma, means, report))
+    /// A draw of the residual SD, and of the means of some `rows`. Where a power has been chosen,
+    /// the outcome is not in the design, and `powered` has its fit and its values.
+    fn draw_means(
+        &mut self,
+        visit: &Visit,
+        powered: Option<(Linear, &[f64])>,
+        rows: &[u32],
+        rng: &mut Stream,
+    ) -> Result<(f64, Vec<f64>, Report), Failure> {
+        if let Some(mixed) = &mut self.mixed {
+            let drawn = mixed.fit_to(visit, powered.map(|own| own.1), rows, rng)?;
+            let means = drawn.means.iter().map(|mean| drawn.sigma * mean).collect();
+            return Ok((drawn.sigma, means, drawn.report));
+        }
+        let (fit, report) = match powered {
+            Some((fit, _)) => reported(visit, fit)?,
+            None => self.linear.fit(visit)?,
+        };
+        let (sigma, coefficients) = fit.draw_coefficients(rng)?;
+        let mut means = vec![0.0; rows.len()];
+        visit.table.sample(rows, visit.predictors).means(&coefficients, &mut means)?;
+        Ok((sigma, means, report))
+    }
 }
 
 /// The target's values, with the observed ones spread evenly over what rounds to them, as ties
-/// would make the shape spiky. None changes its sign, and gross outliers are cut.
+/// would make the shape spiky. None reaches the edge, and gross outliers are cut.
 fn spread_out(
     visit: &Visit,
     rows: &[u32],
-    unit: f64,
+    &Support { unit, edge, .. }: &Support,
     rng: &mut Stream,
 ) -> Result<Vec<f64>, Failure> {
     /// 2^32 over the golden ratio, whose multiples fill the circle most evenly.
@@ -156,7 +146,7 @@ fn spread_out(
         let (value, turn) =
             (visit.value(target, row), start.wrapping_add(row.wrapping_mul(GOLDEN)));
         let width = if visit.is_observed(target, row) { unit } else { 0.0 };
-        let width = if value > 0.0 { smaller(width, value) } else { width };
+        let width = edge.map_or(width, |edge| smaller(width, (value - edge.at).abs()));
         larger(low, smaller(high, value + width * (f64::from(turn as i32) / 2f64.powi(32))))
     };
     Ok(rows.iter().map(value).collect())

@@ -1,5 +1,6 @@
-//! The scales on which a covariate may be normal: Box and Cox's (1964) powers 1, 1/2, 1/4 and 0.
-//! Each has the slope one at the geometric mean, so their likelihoods compare as they are.
+//! The scales for a covariate's regression: Box and Cox's (1964) powers 1, 1/2, 1/4 and 0 of its
+//! distance from an edge. Each has the slope one at the geometric mean of that distance, so their
+//! likelihoods compare as they are.
 
 use crate::Failure;
 use crate::model::linear::{Linear, Moments};
@@ -12,11 +13,20 @@ use crate::sampler::visit::Visit;
 /// The prior log odds against each power but one.
 const AGAINST_POWERS: f64 = 3.0;
 
+/// A value that all others are above if `side` is one, and below if it is minus one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Edge {
+    pub at: f64,
+    pub side: f64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Power {
     /// How many square roots are taken; [`Self::LOG`] stands for the logarithm.
     roots: u32,
-    geometric_mean: f64,
+    edge: f64,
+    /// The distances' geometric mean, which is negative below the edge.
+    mean: f64,
     /// What the result is standardised by.
     spread: Spread,
 }
@@ -25,20 +35,20 @@ impl Power {
     const LOG: u32 = 3;
 
     pub fn none(spread: Spread) -> Self {
-        Self { roots: 0, geometric_mean: 1.0, spread }
+        Self { roots: 0, edge: 0.0, mean: 1.0, spread }
     }
 
-    /// NaN where a root is taken of what is not positive.
+    /// Increasing; NaN where a root is taken of what is at the edge or beyond.
     #[inline(always)]
     pub fn forward(&self, value: f64) -> f64 {
-        let (mean, ratio) = (self.geometric_mean, value / self.geometric_mean);
+        let ratio = (value - self.edge) / self.mean;
         let power = match self.roots {
             0 => value,
-            _ if value == f64::INFINITY => value,
-            _ if value <= 0.0 || value.is_nan() => f64::NAN,
-            1 => mean * (2.0 * ratio.sqrt() - 1.0),
-            2 => mean * (4.0 * ratio.sqrt().sqrt() - 3.0),
-            _ => mean * (1.0 + ln(ratio)),
+            _ if ratio == f64::INFINITY => value,
+            _ if ratio <= 0.0 || ratio.is_nan() => f64::NAN,
+            1 => self.edge + self.mean * (2.0 * ratio.sqrt() - 1.0),
+            2 => self.edge + self.mean * (4.0 * ratio.sqrt().sqrt() - 3.0),
+            _ => self.edge + self.mean * (1.0 + ln(ratio)),
         };
         (power - self.spread.centre) / self.spread.scale
     }
@@ -52,15 +62,17 @@ impl Power {
 
     #[inline(always)]
     pub fn restore(&self, scores: &mut [f64]) {
-        let (mean, spread) = (self.geometric_mean, self.spread);
+        let Self { edge, mean, spread, .. } = *self;
         let square = |root: f64| if root > 0.0 { root * root } else { f64::NAN };
-        let excess = |z: f64| spread.restore(z) / mean - 1.0;
+        let excess = |z: f64| (spread.restore(z) - edge) / mean - 1.0;
         let all = scores.iter_mut();
         match self.roots {
             0 => all.for_each(|z| *z = spread.restore(*z)),
-            1 => all.for_each(|z| *z = mean * square(1.0 + 0.5 * excess(*z))),
-            2 => all.for_each(|z| *z = mean * square(square(1.0 + 0.25 * excess(*z)))),
-            _ => all.for_each(|z| *z = mean * exp(larger(smaller(excess(*z), 200.0), -200.0))),
+            1 => all.for_each(|z| *z = edge + mean * square(1.0 + 0.5 * excess(*z))),
+            2 => all.for_each(|z| *z = edge + mean * square(square(1.0 + 0.25 * excess(*z)))),
+            _ => {
+                all.for_each(|z| *z = edge + mean * exp(larger(smaller(excess(*z), 200.0), -200.0)))
+            }
         }
     }
 }
@@ -70,18 +82,20 @@ impl Power {
 pub fn fit_power(
     visit: &Visit,
     values: &[f64],
+    edge: Edge,
     prior: f64,
     rng: &mut Stream,
 ) -> Result<(Linear, Power), Failure> {
     let (spread, weights) = (visit.spread()?, visit.known().row_weights());
-    let positive = values.iter().all(|&value| value > 1e-300);
+    let distance = |x: f64| edge.side * (x - edge.at) / spread.scale;
+    let apart = values.iter().all(|&value| distance(value) > 1e-300);
     let (xx, predictors) = (visit.cross(visit.predictors, false)?, visit.prior(prior));
     let logs: f64 =
-        values.iter().zip(&weights).map(|(&x, &w)| f64::from(w) * ln(x / spread.size())).sum();
+        values.iter().zip(&weights).map(|(&x, &w)| f64::from(w) * ln(distance(x))).sum();
     let (rows, mut fits) = (xx[(0, 0)], Vec::new());
-    let geometric_mean = if positive { spread.size() * (logs / rows).exp() } else { 1.0 };
-    for roots in 0..=if positive { Power::LOG } else { 0 } {
-        let (power, mut scores) = (Power { roots, geometric_mean, spread }, values.to_vec());
+    let mean = if apart { edge.side * spread.scale * (logs / rows).exp() } else { 1.0 };
+    for roots in 0..=if apart { Power::LOG } else { 0 } {
+        let (power, mut scores) = (Power { roots, edge: edge.at, mean, spread }, values.to_vec());
         vectorised(
             #[inline(always)]
             || power.forward_all(&mut scores),

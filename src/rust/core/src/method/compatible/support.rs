@@ -1,5 +1,6 @@
 //! What a column's observed values show of the values that it can take.
 
+use super::power::Edge;
 use crate::numeric::spread::median;
 
 /// An end of the range is a pile if it has this share of the rows. Zero always is.
@@ -13,11 +14,13 @@ pub struct Support {
     pub pile: Option<f64>,
     /// The limits of all other values.
     pub limits: (f64, f64),
+    /// The pile, or else zero if all values are positive.
+    pub edge: Option<Edge>,
 }
 
 impl Support {
     pub const ANY: Self =
-        Self { unit: 0.0, pile: None, limits: (f64::NEG_INFINITY, f64::INFINITY) };
+        Self { unit: 0.0, pile: None, limits: (f64::NEG_INFINITY, f64::INFINITY), edge: None };
 
     /// From ascending values, of which at least two differ.
     pub fn of(sorted: &[f64]) -> Self {
@@ -28,17 +31,26 @@ impl Support {
         let [(low, above), (high, below)] = ends.map(|(run, step)| (run, 0.5 * step.min(unit)));
         let is_pile = |run: &[f64]| run.len() as f64 >= (PILE * sorted.len() as f64).max(5.0);
         let floor = if low[0] >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
-        let (pile, limits) = if is_pile(high) && high.len() > low.len() {
-            (Some(high[0]), (floor, high[0] - below))
-        } else if is_pile(low) || low[0] == 0.0 {
-            (Some(low[0]), (low[0] + above, if is_pile(high) { high[0] } else { f64::INFINITY }))
-        } else {
-            (None, (floor, f64::INFINITY))
+        let piled = |at: f64, side: f64, limits| Self {
+            unit,
+            pile: Some(at),
+            limits,
+            edge: Some(Edge { at, side }),
         };
-        // What is left must be enough for a regression.
-        match runs.len() > 4 {
-            true => Self { unit, pile, limits },
-            false => Self { unit, pile: None, limits: (low[0], high[0]) },
+        // What a pile leaves must be enough for a regression.
+        if runs.len() <= 4 {
+            Self { unit, limits: (low[0], high[0]), ..Self::ANY }
+        } else if is_pile(high) && high.len() > low.len() {
+            piled(high[0], -1.0, (if is_pile(low) { low[0] } else { floor }, high[0] - below))
+        } else if is_pile(low) || low[0] == 0.0 {
+            piled(
+                low[0],
+                1.0,
+                (low[0] + above, if is_pile(high) { high[0] } else { f64::INFINITY }),
+            )
+        } else {
+            let edge = (low[0] > 0.0).then_some(Edge { at: 0.0, side: 1.0 });
+            Self { unit, pile: None, limits: (floor, f64::INFINITY), edge }
         }
     }
 }
@@ -62,7 +74,8 @@ mod tests {
             ((1.0, 1), (9.0, 9), Some(9.0), (0.0, 8.5)),
         ] {
             let found = of(&[&[first], &middle[..], &[last]].concat());
-            assert_eq!(found, Support { unit: 2.0, pile, limits });
+            assert_eq!((found.unit, found.pile, found.limits), (2.0, pile, limits));
+            assert_eq!(found.edge.map(|edge| edge.at), pile.or((first.0 > 0.0).then_some(0.0)));
         }
         assert_eq!(of(&[(0.0, 50), (3.0, 1)]).limits, (0.0, 3.0));
     }

@@ -33,8 +33,22 @@ impl Measured {
 
     /// Draws the model of the visit's outcome, as it is for some `rows`.
     pub fn fit(&mut self, visit: &Visit, rows: &[u32], rng: &mut Stream) -> Result<Drawn, Failure> {
+        self.fit_to(visit, None, rows, rng)
+    }
+
+    /// The same, or that of other `values` of the observed rows.
+    pub fn fit_to(
+        &mut self,
+        visit: &Visit,
+        values: Option<&[f64]>,
+        rows: &[u32],
+        rng: &mut Stream,
+    ) -> Result<Drawn, Failure> {
         let layout = Layout::new(visit, &self.levels);
-        let sums = layout.sums(visit.moments(false)?);
+        let mut sums = layout.sums(visit.moments(false)?);
+        if let Some(values) = values {
+            layout.enter_outcome(values, &mut sums)?;
+        }
         let sizes = sums.by_cluster[0].col_as_slice(0);
         self.together = dot(sizes, sizes) / sizes.iter().sum::<f64>().powi(2);
         let penalty = Penalty::new(&sums, visit.prior(self.prior), 1.0);
