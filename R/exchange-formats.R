@@ -1,19 +1,21 @@
 # What Stata's, SPSS's and SAS's files can hold.
 
 # `imputation` names the column that numbers them. `label` and `value_label` are the most bytes of
-# each kind of label, and `sizes` bound the numbers. `tags` writes the letter of a missing value.
+# each kind of label, `text` those of a cell, and `sizes` bound the numbers. `tags` writes the letter
+# of a missing value.
 file_formats <- list(
   dta = list(
     program = "Stata",
     imputation = "mi_m",
     name = "^[\\pL_][\\pL\\pN_]{0,31}$",
     reserved = paste0(
-      "^(_(all|b|coef|cons|n|N|pi|pred|rc|skip)|",
-      "byte|double|float|if|in|int|long|str[0-9]+|strL|using|with)$"
+      "^(_(all|b|coef|cons|n|N|pi|pred|rc|se|skip|weight|r_(b|ci|cri|crlb|crub|df|lb|p|se|ub|z))|",
+      "alias|byte|double|float|if|in|int|long|str[0-9].*|strL|using|with)$"
     ),
     rule = "up to 32 letters, digits and underscores (29 if imputed), and no reserved word",
     label = 80,
     value_label = 2000,
+    text = 2e9,
     sizes = c(0, 2^1023),
     display = c(format.stata = "^%-?([0-9.]+[gfe]c?|t[wmqhy].*)$"),
     tags = tolower
@@ -26,6 +28,7 @@ file_formats <- list(
     rule = "up to 64 letters, digits, dots and underscores, from a letter, and no reserved word",
     label = 256,
     value_label = 120,
+    text = 32767,
     sizes = c(0, .Machine$double.xmax),
     display = c(format.spss = "^(F|E|COMMA|DOT|DOLLAR|PCT)[0-9.]+$")
   ),
@@ -37,6 +40,7 @@ file_formats <- list(
     rule = "up to 32 English letters, digits and underscores, and no reserved word",
     label = 256,
     value_label = 2000,
+    text = 32767,
     sizes = c(2^-256, 2^248),
     display = c(format.sas = "^(BEST|COMMA|DOLLAR|PERCENT)[0-9.]*$"),
     tags = toupper
@@ -111,6 +115,24 @@ check_file_cells <- function(column, cells, name, format) {
       c(
         "{.var {name}} has values that are infinite, or too large or small for {format$program}.",
         i = "Recode them with {.fn modify_imputed}."
+      )
+    )
+  }
+}
+
+# The `columns` are as the file will have them.
+check_file_limits <- function(columns, format) {
+  longest <- function(x) if (is.character(x)) max(0, nchar(enc2utf8(bare(x)), "bytes"), na.rm = TRUE) else 0
+  long <- vapply(columns, longest, 0) > format$text
+  many <- format$program == "Stata" & lengths(lapply(columns, value_labels)) > 65536
+  if (any(long | many)) {
+    refuse(
+      "file",
+      c(
+        "{format$program} cannot hold {.var {names(columns)[long | many]}}.",
+        x = if (any(long)) "A cell may have {count_of(format$text)} bytes of text.",
+        x = if (any(many)) "A column may have 65,536 labelled values.",
+        i = "Shorten, recode or drop that with {.fn modify_imputed}."
       )
     )
   }

@@ -61,6 +61,7 @@ write_imputed <- function(imp, file) {
   check_file_names(names, imputed, format)
   Map(check_file_cells, frame_columns(x$data), x$imp, names, list(format))
   made <- file_frame(x, format)
+  check_file_limits(made$data, format)
   write_whole(made$data, file, extension)
   commands <- import_commands(format, file, names[imputed], made$labels)
   show_commands(commands, format)

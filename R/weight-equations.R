@@ -162,8 +162,8 @@ independent_solution <- function(model, family) {
 }
 
 correlated_solution <- function(model, design) {
-  found <- from_rust(.Call(wrap__gee_fit, c(model, design[c("subjects", "visits")])))
-  if (is.null(found)) {
+  found <- await_task(.Call(wrap__gee_start, c(model, design[c("subjects", "visits")])))
+  if (is.null(found$coefficients)) {
     refuse(
       "formula",
       c(

@@ -34,11 +34,9 @@
 NULL
 
 check_future <- function(future) {
-  if (check_flag(future) && !requireNamespace("future", quietly = TRUE)) {
-    refuse(
-      "argument",
-      "{.code future = TRUE} needs the future package. Install it, and set a plan."
-    )
+  if (check_flag(future)) {
+    # Earlier versions do not replace a lost worker.
+    rlang::check_installed("future", "for `future = TRUE`.", version = "1.40.0")
   }
   future
 }

@@ -1,24 +1,30 @@
 //! Estimating equations, to and from R's lists.
 
 use extendr_api::prelude::*;
-use lacuna_core::model::gee::{Gee, Structure};
+use lacuna_core::model::gee::{Gee, Solution, Structure};
 
 use crate::decode::{field, link, matrix, places, vector};
-use crate::{Outcome, answer, encode};
+use crate::{Outcome, answer, background, encode};
 
-/// `NULL` if no solution is found.
+/// A task, whose result has no `coefficients` if no solution is found.
 #[extendr]
-fn gee_fit(model: Robj) -> Robj {
+fn gee_start(model: Robj) -> Robj {
     answer(|| {
-        let Ok(found) = decode(&model)?.solve() else { return Ok(().into()) };
-        let fit = list!(
-            coefficients = encode::numbers(&found.coefficients),
-            influence = encode::matrix(&found.influence),
-            correlation = encode::matrix(&found.working.correlation),
-            dispersion = found.working.dispersion
-        );
-        Ok(fit.into())
+        let gee = decode(&model)?;
+        background::start(move |stop| {
+            let found = gee.solve(stop);
+            Ok(Box::new(move || found.map_or(List::new(0), solution).into()))
+        })
     })
+}
+
+fn solution(found: Solution) -> List {
+    list!(
+        coefficients = encode::numbers(&found.coefficients),
+        influence = encode::matrix(&found.influence),
+        correlation = encode::matrix(&found.working.correlation),
+        dispersion = found.working.dispersion
+    )
 }
 
 fn decode(model: &Robj) -> Outcome<Gee> {
@@ -49,5 +55,5 @@ fn decode(model: &Robj) -> Outcome<Gee> {
 
 extendr_module! {
     mod gee;
-    fn gee_fit;
+    fn gee_start;
 }

@@ -1,7 +1,7 @@
 //! Carries values between R and `lacuna_core`.
 //!
-//! No function here raises an R error or calls R code. A failure comes back as a list with a
-//! `failed` element, and R raises it.
+//! No function here calls R code, or raises an R error unless R's memory runs out. A failure comes
+//! back as a list with a `failed` element, and R raises it.
 
 mod background;
 mod decode;

@@ -21,8 +21,9 @@ fn summarise_columns(columns: Robj) -> Robj {
 /// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat
 /// and the effective size take far longer, and are left out unless `ranked`.
 #[extendr]
-fn summarise_chains(values: Robj, sweeps: Robj, errors: Robj, ranked: bool) -> Robj {
+fn summarise_chains(values: Robj, sweeps: Robj, errors: Robj, ranked: Robj) -> Robj {
     answer(|| {
+        let ranked = ranked.as_bool().ok_or("expected TRUE or FALSE")?;
         let (values, sweeps, errors) =
             (numbers(&values)?, number(&sweeps)? as usize, numbers(&errors)?);
         let four = |(values, &error): (&[f64], &f64)| {

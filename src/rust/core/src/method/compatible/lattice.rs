@@ -1,8 +1,8 @@
 //! Draws a number by weighing a lattice of values that passes through its current one. Whatever
 //! the spacing, that is an exact Gibbs step, and unlike a local one it crosses between modes, such
 //! as the two roots of a square. Where the spacing is over twice a mode's SD it could not move
-//! within the mode, so finer lattices follow. All rows take those alike: choosing them by a row's
-//! current value would drive it towards the flatter parts.
+//! within the mode, so finer lattices follow. A row that has needed them once always takes them:
+//! choosing them by its current value would drive it towards the flatter parts.
 
 use rand::RngExt;
 
@@ -22,22 +22,23 @@ const MOST_POINTS: usize = 128;
 /// A finer lattice has this many points, at this part of the spacing.
 const FINE_POINTS: usize = 8;
 const FINER: f64 = 0.25;
-const MOST_FINE: usize = 10;
+const MOST_FINE: u8 = 10;
 /// The squared spacing, in SDs of a mode, above which a lattice is coarse.
 const COARSE: f64 = 4.0;
 /// How often a lattice moves on by half its width, after a draw at its end.
 const MOST_MOVES: usize = 20;
 
 /// How closely a chain has found that it must look. It never falls.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Resolution {
     points: usize,
-    fine_rounds: usize,
+    /// For each row.
+    fine_rounds: Vec<u8>,
 }
 
 impl Default for Resolution {
     fn default() -> Self {
-        Self { points: 16, fine_rounds: 0 }
+        Self { points: 16, fine_rounds: Vec::new() }
     }
 }
 
@@ -72,7 +73,8 @@ struct Lattice {
 struct Found {
     /// The recipients whose draw was at an open end.
     at_end: Vec<usize>,
-    coarse: usize,
+    /// Those whose mode was too narrow for the spacing.
+    coarse: Vec<usize>,
     /// How many rows had no possible value.
     stuck: usize,
 }
@@ -97,15 +99,18 @@ impl Draw<'_> {
         let mut found = self.round(&mut all, points, self.own.pile.as_ref(), rng, out)?;
         self.move_on(&mut all, std::mem::take(&mut found.at_end), points, rng, out)?;
         all.retain(|lattice| !self.is_pile(out[lattice.place]));
-        let rows = all.len();
-        if 2 * found.coarse > rows {
+        if 2 * found.coarse.len() > all.len() {
             resolution.points = MOST_POINTS.min(2 * points);
         }
-        for round in 0..MOST_FINE {
-            if round >= resolution.fine_rounds && 50 * found.coarse <= rows {
-                break;
-            }
-            resolution.fine_rounds = resolution.fine_rounds.max(round + 1);
+        let (rounds, stuck) = (&mut resolution.fine_rounds, found.stuck);
+        let row = |place: usize| self.visit.recipients[place] as usize;
+        rounds.resize(self.visit.table.design.plan.rows, 0);
+        for round in 1..=MOST_FINE {
+            found
+                .coarse
+                .iter()
+                .for_each(|&place| rounds[row(place)] = rounds[row(place)].max(round));
+            all.retain(|lattice| rounds[row(lattice.place)] >= round);
             // The current point is anywhere among the new ones, which keeps the step exact.
             for lattice in &mut all {
                 lattice.spacing *= FINER;
@@ -113,7 +118,7 @@ impl Draw<'_> {
             }
             found = self.round(&mut all, FINE_POINTS, None, rng, out)?;
         }
-        Ok(found.stuck)
+        Ok(stuck)
     }
 
     /// Follows the rare rows whose outcome calls for a value beyond the first lattice.
@@ -253,6 +258,8 @@ impl Lattice {
         }
         let middle = k.clamp(1, points - 2);
         let curvature = 2.0 * log(middle) - log(middle - 1) - log(middle + 1);
-        found.coarse += usize::from(curvature > COARSE && curvature.is_finite());
+        if curvature > COARSE && curvature.is_finite() {
+            found.coarse.push(self.place);
+        }
     }
 }

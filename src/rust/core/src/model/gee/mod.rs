@@ -5,6 +5,7 @@
 mod working;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
@@ -40,7 +41,7 @@ pub struct Solution {
 
 impl Gee {
     /// By Fisher's scoring, with the working correlation estimated anew at each step.
-    pub fn solve(&self) -> Result<Solution, Failure> {
+    pub fn solve(&self, stop: &AtomicBool) -> Result<Solution, Failure> {
         let (p, n) = self.x.shape();
         let (mut at, mut residuals) = (faer::Col::<f64>::zeros(p), vec![0.0; n]);
         let (mut slopes, mut solved) = (Mat::zeros(p, n), Mat::zeros(p, n));
@@ -58,7 +59,7 @@ impl Gee {
             let inverse = (&solved * slopes.transpose()).partial_piv_lu().inverse();
             let step = &inverse * (&solved * faer::ColRef::from_slice(&residuals));
             at += &step;
-            if !at.is_all_finite() {
+            if !at.is_all_finite() || stop.load(Ordering::Relaxed) {
                 break;
             }
             if step.norm_max() <= 1e-7 * working.dispersion.sqrt() + 1e-12 * at.norm_max() {
