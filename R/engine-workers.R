@@ -4,11 +4,7 @@
 
 # As `run_groups()`.
 run_on_workers <- function(plan, spec, starts, remote, show) {
-  setup <- replace(
-    plan$setup,
-    "rules",
-    list(store_rules(plan$setup$rules, working_names(plan$data)))
-  )
+  setup <- stored_setup(plan)
   round <- function(chains, sweeps) {
     own <- replace(spec, c("sweeps", "most_sweeps"), list(sweeps, 0L))
     # Chains that only judge mixing stand apart, so that all else of them can be dropped.
@@ -34,7 +30,7 @@ run_on_workers <- function(plan, spec, starts, remote, show) {
 }
 
 run_share <- function(task, remote, setup, spec) {
-  plan <- plan_setup(remote$data, replace(setup, "rules", list(restore_rules(setup$rules))))
+  plan <- plan_setup(remote$data, restored_setup(setup))
   spec$chains <- task$chains
   spec$threads <- fit_threads(plan, spec, remote$threads %||% future::availableCores())
   run_groups(plan, spec, task$starts, identity)

@@ -122,7 +122,9 @@ check_file_cells <- function(column, cells, name, format) {
 
 # The `columns` are as the file will have them.
 check_file_limits <- function(columns, format) {
-  longest <- function(x) if (is.character(x)) max(0, nchar(enc2utf8(bare(x)), "bytes"), na.rm = TRUE) else 0
+  longest <- function(x) {
+    if (is.character(x)) max(0, nchar(enc2utf8(bare(x)), "bytes"), na.rm = TRUE) else 0
+  }
   long <- vapply(columns, longest, 0) > format$text
   many <- format$program == "Stata" & lengths(lapply(columns, value_labels)) > 65536
   if (any(long | many)) {

@@ -95,7 +95,7 @@ saved_setup <- function(x) {
       )
     )
   }
-  replace(x$setup, "rules", list(restore_rules(x$setup$rules)))
+  restored_setup(x$setup)
 }
 
 # The stored data without the columns that `derive()` added.

@@ -36,7 +36,7 @@ new_imputed <- function(plan, spec, run, call) {
     joint = run$joint,
     deltas = delta_table(plan, run$cells),
     monitors = run$monitors,
-    setup = replace(plan$setup, "rules", list(store_rules(plan$setup$rules, names))),
+    setup = stored_setup(plan),
     state = list(
       events = run$events,
       sweeps = run$sweeps,

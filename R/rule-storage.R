@@ -61,3 +61,9 @@ inner_quosures <- function(expr) {
   }
   unlist(lapply(unname(as.list(expr)), inner_quosures), recursive = FALSE) %||% list()
 }
+
+stored_setup <- function(plan) {
+  replace(plan$setup, "rules", list(store_rules(plan$setup$rules, working_names(plan$data))))
+}
+
+restored_setup <- function(setup) replace(setup, "rules", list(restore_rules(setup$rules)))

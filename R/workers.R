@@ -16,7 +16,8 @@
 #' round, until they show where to stop, and then all are run that far.
 #'
 #' Work whose worker is lost is sent again, twice at most. After that there is an error, which holds
-#' the finished imputations or fits as `rlang::last_error()$finished`.
+#' the finished imputations or fits as `rlang::last_error()$finished`. Before version 1.40, future
+#' does not replace a lost worker.
 #'
 #' @section Array jobs:
 #' Give each task the same call, with a `seed`, a `maxit` and its own `chains`, and save its result.
@@ -35,8 +36,7 @@ NULL
 
 check_future <- function(future) {
   if (check_flag(future)) {
-    # Earlier versions do not replace a lost worker.
-    rlang::check_installed("future", "for `future = TRUE`.", version = "1.40.0")
+    rlang::check_installed("future", "for `future = TRUE`.")
   }
   future
 }
@@ -107,8 +107,8 @@ refuse_lost <- function(values, what, finished, advice) {
   refuse(
     "workers",
     c(
-      "Workers were lost three times on {what}.",
-      i = "Check their memory and time limits, and set the plan again.",
+      "Workers failed three times on {what}.",
+      i = "Mend the cause below, or check their memory and time limits, and set the plan again.",
       if (!is.null(finished)) {
         c(
           i = "The rest finished, and is in {.code rlang::last_error()$finished}.",

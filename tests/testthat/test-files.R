@@ -228,3 +228,35 @@ test_that("only a file that was written here is replaced", {
   writeLines("text", "b.dta")
   expect_error(read_imputed("b.dta"), class = "lacuna_error_file")
 })
+
+test_that("text and labels beyond a format's limits are refused, and no file is left", {
+  skip_if_not_installed("haven")
+  data <- data.frame(x = c(NA, 2:9), y = 9:1, essay = strrep("a", 32760 + 1:9))
+  data$coded <- haven::labelled(1:9, rlang::set_names(1:65537, paste0("v", 1:65537)))
+  imp <- impute(data, leave(essay, coded), m = 2, seed = 1)
+  for (case in list(c(".sav", "essay"), c(".xpt", "essay"), c(".dta", "coded"))) {
+    file <- withr::local_tempfile(fileext = case[1])
+    expect_error(write_imputed(imp, file), case[2], class = "lacuna_error_file")
+    expect_false(file.exists(file))
+  }
+})
+
+test_that("PROC MI's output is read from SAS's own format", {
+  skip_if_not_installed("haven")
+  withr::local_options(lifecycle_verbosity = "quiet")
+  imp <- impute(airquality[c(1, 3, 4)] + 0, by_normal(Ozone ~ .), m = 3, seed = 1)
+  long <- complete(imp, "long")
+  file <- withr::local_tempfile(fileext = ".sas7bdat")
+  haven::write_sas(
+    data.frame(`_Imputation_` = long$.imp, long[names(imp$data)], check.names = FALSE),
+    file
+  )
+  back <- read_imputed(file)
+  expect_equal(back$m, 3)
+  expect_equal(as.data.frame(back$data), imp$data, ignore_attr = TRUE)
+  expect_equal(coef(pool_glm(back, Temp ~ .)), coef(pool_glm(imp, Temp ~ .)))
+  expect_error(
+    read_imputed(system.file("examples", "iris.sas7bdat", package = "haven")),
+    class = "lacuna_error"
+  )
+})

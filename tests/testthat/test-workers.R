@@ -142,3 +142,10 @@ test_that("work that always kills its worker gives an error that holds the rest"
   error <- expect_error(suppressWarnings(with(whole, mean(check(Ozone)), future = TRUE)), "fits of")
   expect_identical(unname(error$finished), with(whole, mean(Ozone))$analyses[1:2])
 })
+
+test_that("what the workers lack is named", {
+  local_workers("multisession", workers = 2)
+  attach(list(), name = "package:lacunaAbsent")
+  withr::defer(detach("package:lacunaAbsent"))
+  expect_error(suppressWarnings(impute(airquality, future = TRUE)), "lacunaAbsent")
+})

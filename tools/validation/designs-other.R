@@ -91,18 +91,18 @@ carrying_designs <- list(
   )
 )
 
-improper <- function(method, rule, peer) {
+improper <- function(method, rule) {
   hide <- mechanism("y", "x", 0.4, TRUE)
-  design(method, "outcome, 40% MAR", linear_data, hide, linear_fit, slopes, rule, peer)
+  design(method, "outcome, 40% MAR", linear_data, hide, linear_fit, slopes, rule, judged = FALSE)
 }
 
 other_designs <- c(
   augmented_designs,
   carrying_designs,
   list(
-    improper("classic matching", by_pmm(y ~ ., classic = TRUE, donors = 5), "pmm"),
-    improper("mean", by_mean(y ~ 1), "mean"),
-    improper("prediction", by_mean(y ~ .), "norm.predict"),
-    improper("stochastic regression", by_mean(y ~ ., noise = TRUE), "norm.nob")
+    improper("classic matching", by_pmm(y ~ ., classic = TRUE, donors = 5)),
+    improper("mean", by_mean(y ~ 1)),
+    improper("prediction", by_mean(y ~ .)),
+    improper("stochastic regression", by_mean(y ~ ., noise = TRUE))
   )
 )

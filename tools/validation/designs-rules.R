@@ -236,8 +236,7 @@ tree_designs <- unlist(
   Map(
     c("tree", "forest"),
     c(by_tree, by_forest),
-    c("cart", "rf"),
-    f = function(method, rule, peer) {
+    f = function(method, rule) {
       hide <- mechanism("y", "x", 0.4, TRUE)
       product_fit <- function(d) least_squares(d$y, x = d$x, z = d$z, xz = d$x * d$z)
       list(
@@ -249,7 +248,7 @@ tree_designs <- unlist(
           linear_fit,
           slopes,
           rule(y ~ .),
-          peer
+          judged = FALSE
         ),
         design(
           method,
@@ -259,7 +258,7 @@ tree_designs <- unlist(
           product_fit,
           c(x = 0.5, xz = 0.4),
           rule(y ~ .),
-          peer
+          judged = FALSE
         )
       )
     }

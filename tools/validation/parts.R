@@ -2,9 +2,8 @@
 
 # A design's `make()` gives complete data, `hide()` deletes values, `analyse()` fits
 # the model of interest, and `truth` names the terms that are judged, or is a function that does.
-# `rules` are arguments for impute(). A design with a `peer`, a method of mice, is
-# compared with that and not held to the limits. `run` stands in for impute(),
-# and is `NULL` where the analysis takes the incomplete data.
+# `rules` are arguments for impute(). `run` stands in for impute(), and is `NULL` where the
+# analysis takes the incomplete data. Only a design that is `judged` is held to the limits.
 design <- function(
   method,
   name,
@@ -13,9 +12,8 @@ design <- function(
   analyse,
   truth,
   rules = NULL,
-  peer = NULL,
   run = impute,
-  judged = is.null(peer)
+  judged = TRUE
 ) {
   mget(names(formals()))
 }

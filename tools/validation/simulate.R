@@ -4,7 +4,8 @@
 #
 # `pattern` picks designs by method and name. A result that is near or past a
 # limit is rerun at five times the runs, the first runs among them. At the usual
-# 2,000 runs, the designs' rows in tools/validation/results.md are rewritten.
+# 2,000 runs, the designs' rows in tools/validation/results.md are rewritten, and
+# without a pattern its published results too.
 
 library(lacuna)
 options(cli.progress_show_after = Inf)
@@ -17,6 +18,8 @@ source("tools/validation/designs-weights.R")
 source("tools/validation/designs-delta.R")
 source("tools/validation/designs-clusters.R")
 source("tools/validation/designs-analysis.R")
+source("tools/validation/designs-mice.R")
+source("tools/validation/published.R")
 designs <- unname(c(
   default_designs,
   rule_designs,
@@ -27,6 +30,7 @@ designs <- unname(c(
   cluster_designs,
   other_designs
 ))
+designs <- unlist(lapply(designs, with_mice), recursive = FALSE)
 
 arguments <- commandArgs(trailingOnly = TRUE)
 runs <- as.integer(c(arguments, 2000)[1])
@@ -34,12 +38,9 @@ pattern <- c(arguments[-1], "")[1]
 limits <- list(bias = 0.15, coverage = c(0.93, 0.97))
 
 completed <- function(design, data, seed) {
-  if (isTRUE(design$by_peer)) {
-    imp <- mice::mice(data, m = 20, maxit = 1, method = design$peer, seed = seed, printFlag = FALSE)
-    return(mice::complete(imp, "all"))
-  }
   rules <- if (rlang::is_bare_list(design$rules)) design$rules else list(design$rules)
-  complete(rlang::inject(design$run(data, !!!rules, m = 20, seed = seed, threads = 1)), "all")
+  imp <- rlang::inject(design$run(data, !!!rules, m = 20, seed = seed, threads = 1))
+  if (inherits(imp, "lacuna_mids")) complete(imp, "all") else mice::complete(imp, "all")
 }
 
 one_run <- function(run, design) {
@@ -96,16 +97,12 @@ within_limits <- function(table, margin = 0) {
 
 study <- function(design) {
   design$truth <- if (is.function(design$truth)) design$truth() else design$truth
-  results <- simulate(design, seq_len(runs))
+  results <- simulate(design, seq_len(runs * (design$share %||% 1)))
   borderline <- !all(within_limits(summarise(results, design), margin = 1))
   if (runs >= 2000 && borderline && design$judged) {
     results <- c(results, simulate(design, runs + seq_len(4 * runs)))
   }
   table <- summarise(results, design)
-  if (!is.null(design$peer)) {
-    design[c("method", "by_peer")] <- list(paste("mice's", design$peer), TRUE)
-    table <- rbind(table, summarise(simulate(design, seq_len(runs / 4)), design))
-  }
   writeLines(table_rows(table))
   table
 }
@@ -129,39 +126,25 @@ table_rows <- function(table) {
   )
 }
 
+page <- "tools/validation/results.md"
+
 # New rows replace those of the same method and design. All stand in the designs' order.
-record <- function(rows, path = "tools/validation/results.md") {
+record <- function(rows) {
   key <- function(rows) sub("^(\\|[^|]*\\|[^|]*\\|).*", "\\1", rows)
-  keys <- lapply(designs, function(x) {
-    sprintf("| %s | %s |", c(x$method, sprintf("mice's %s", x$peer)), x$name)
-  })
-  old <- if (file.exists(path)) readLines(path) else character()
+  keys <- vapply(designs, function(x) sprintf("| %s | %s |", x$method, x$name), "")
+  old <- readLines(page)
   rows <- c(old[!key(old) %in% key(rows)], rows)
-  rows <- rows[order(match(key(rows), unlist(keys)), na.last = NA)]
-  header <- c(
-    "# Simulation study",
-    "",
-    "Written by `tools/run Rscript tools/validation/simulate.R`, from the designs beside it, with",
-    "m = 20. Bias is in SDs of the estimate. The SE ratio is the root mean square standard error",
-    "over that SD. The limits are a bias under 0.15, and 95% intervals that cover 93% to 97%. A",
-    "result near a limit is run five times as often. The width is the intervals' mean, in the",
-    "term's own units, and is blank where it has not been measured. One data set with a fraction",
-    "of a degree of freedom can make it huge.",
-    "",
-    "A plain \"no\" marks a result not held to the limits. Trees, forests, classic matching",
-    "and the simple methods stand beside mice's. Plain GEE, and a delta taken as zero, show what",
-    "goes wrong without the method, as do rounded indicators. Reference-based intervals are wide",
-    "by design.",
-    "",
-    "A bold one is outside them. The ordered multilevel design analyses only its top grade, so its",
-    "imputations know more than its analysis, and Rubin's variance is then too large.",
-    "A random slope's variance is overcovered where its covariate has gaps, and the square",
-    "of a covariate with a pile of zeros undercovered. Neither has a remedy yet.",
-    "",
-    "| method | design | term | runs | bias | SE ratio | coverage | width | within limits |",
-    "|---|---|---|--:|--:|--:|--:|--:|---|"
-  )
-  writeLines(c(header, rows), path)
+  rows <- rows[order(match(key(rows), keys), na.last = NA)]
+  writeLines(c(old[seq_len(grep("^\\| method \\|", old) + 1)], rows), page)
+}
+
+# Where the reference data are absent, the section stays as it is.
+record_published <- function(lines = published_lines()) {
+  old <- readLines(page)
+  ends <- match(c("## Published results", "## Simulations"), old)
+  if (!is.null(lines)) {
+    writeLines(c(old[seq_len(ends[1] - 1)], lines, "", old[ends[2]:length(old)]), page)
+  }
 }
 
 run_design <- function(design) {
@@ -172,6 +155,9 @@ run_design <- function(design) {
   table
 }
 
+if (runs == 2000 && pattern == "") {
+  record_published()
+}
 chosen <- Filter(function(x) grepl(pattern, paste(x$method, x$name)), designs)
 table <- do.call(rbind, lapply(chosen, run_design))
 passed <- within_limits(table)[table$judged]
