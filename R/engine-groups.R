@@ -16,10 +16,6 @@ run_plan <- function(plan, spec, starts = NULL, remote = NULL) {
   join_groups(runs, plan)
 }
 
-groups_of_gaps <- function(plan) {
-  lapply(plan$variables[seq_along(plan$data)], function(x) plan$groups$of[x$gaps])
-}
-
 # A run for each group.
 run_groups <- function(plan, spec, starts, show) {
   if (is.null(plan$groups)) {
@@ -27,15 +23,14 @@ run_groups <- function(plan, spec, starts, show) {
   }
   groups <- plan$groups$rows
   done <- cumsum(c(0, lengths(groups)))
-  gap_groups <- groups_of_gaps(plan)
+  plan_of <- group_planner(plan)
+  places <- lapply(plan$variables[seq_along(starts)], function(x) {
+    by_group(seq_along(x$gaps), x$gaps, plan)
+  })
   one <- function(k) {
-    part <- plan_of_rows(plan, groups[[k]])
-    own <- function(cells, groups) lapply(cells, `[`, groups == k)
-    spec <- with_rows(
-      spec,
-      part,
-      if (!is.null(starts)) Map(own, starts, gap_groups[seq_along(starts)])
-    )
+    part <- plan_of(k)
+    own <- function(cells, places) lapply(cells, `[`, places[[k]])
+    spec <- with_rows(spec, part, if (!is.null(starts)) Map(own, starts, places))
     spec$group <- k
     spec[c("sweeps", "swept")] <- lapply(spec[c("sweeps", "swept")], function(x) {
       x[min(k, length(x))]
@@ -49,15 +44,14 @@ join_groups <- function(runs, plan) {
   if (is.null(plan$groups)) {
     return(runs[[1]])
   }
-  gap_groups <- groups_of_gaps(plan)
+  gap_groups <- lapply(plan$variables[seq_along(plan$data)], function(x) plan$groups$of[x$gaps])
   column_cells <- function(j) {
     back <- order(order(gap_groups[[j]]))
     chain_cells <- function(...) c(...)[back]
     do.call(Map, c(chain_cells, lapply(runs, function(run) run$cells[[j]])))
   }
-  sizes <- lapply(seq_along(runs), function(k) {
-    vapply(gap_groups[step_targets(plan$steps)], function(groups) sum(groups == k), 0)
-  })
+  counts <- lapply(gap_groups[step_targets(plan$steps)], tabulate, length(runs))
+  sizes <- lapply(seq_along(runs), function(k) vapply(counts, `[[`, 0, k))
   models <- Map(
     function(run, label) {
       if (!is.null(run$models)) vctrs::vec_cbind(group = label, run$models)

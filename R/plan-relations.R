@@ -16,8 +16,9 @@ standard_scores <- function(variables, numbers, most_classes = 30) {
     } else {
       scores
     }
-    spread <- apply(trained, 2, stats::sd, na.rm = TRUE)
-    t((t(scores) - colMeans(trained, na.rm = TRUE)) / replace(spread, spread %in% 0, NA))
+    spread <- vapply(seq_len(ncol(scores)), function(j) stats::sd(trained[, j], TRUE), 0)
+    by_column <- function(x) if (length(x) > 1) rep(x, each = nrow(scores)) else x
+    (scores - by_column(colMeans(trained, TRUE))) / by_column(replace(spread, spread %in% 0, NA))
   }
   parts <- lapply(variables[numbers], each)
   list(scores = do.call(cbind, parts), owner = rep(numbers, vapply(parts, ncol, 0L)))
@@ -36,19 +37,29 @@ thin_out <- function(x, most) {
 # The correlation of each column of `a` with each of `b`, or with each other, over the rows that
 # have both. Both are in standard scores. Matrix products are far faster than `cor()`'s pairs.
 pairwise_correlation <- function(a, b = NULL) {
-  filled <- function(x) replace(x, is.na(x), 0)
+  correlate_filled(filled_scores(a), if (!is.null(b)) filled_scores(b))
+}
+
+# Scores with zero in their gaps, and which are `seen`, as numbers.
+filled_scores <- function(x) {
+  gaps <- is.na(x)
+  x[gaps] <- 0
+  list(values = x, squares = x * x, seen = 1 - gaps, whole = !any(gaps))
+}
+
+correlate_filled <- function(a, b = NULL) {
   # Sums of the columns of `x` over the rows that each column of `other` has.
   over <- function(x, other) {
-    if (anyNA(other)) crossprod(x, !is.na(other)) else matrix(colSums(x), ncol(x), ncol(other))
+    if (other$whole) matrix(colSums(x), ncol(x), ncol(other$seen)) else crossprod(x, other$seen)
   }
-  pairs <- over(!is.na(a), b %||% a)
+  pairs <- if (is.null(b)) crossprod(a$seen) else over(a$seen, b)
   moments <- function(x, other, pairs) {
-    sums <- over(filled(x), other)
-    list(sums = sums, squares = over(filled(x)^2, other) - sums^2 / pairs)
+    sums <- over(x$values, other)
+    list(sums = sums, squares = over(x$squares, other) - sums^2 / pairs)
   }
   own <- moments(a, b %||% a, pairs)
   other <- lapply(if (is.null(b)) own else moments(b, a, t(pairs)), t)
-  products <- crossprod(filled(a), if (!is.null(b)) filled(b)) - own$sums * other$sums / pairs
+  products <- crossprod(a$values, b$values) - own$sums * other$sums / pairs
   r <- products / sqrt(pmax(own$squares * other$squares, 1e-12))
   r[pairs < 10 | own$squares < 1e-6 | other$squares < 1e-6] <- 0
   list(r = r, pairs = pairs)
@@ -57,12 +68,17 @@ pairwise_correlation <- function(a, b = NULL) {
 pairwise_relations <- function(variables, numbers) {
   standard <- standard_scores(variables, numbers)
   rows <- judging_rows(variables[[numbers[1]]])
-  scores <- standard$scores[rows, , drop = FALSE]
-  missing <- vapply(variables[numbers], function(x) as.double(rows %in% x$gaps), as.double(rows))
+  scores <- filled_scores(standard$scores[rows, , drop = FALSE])
+  size <- nrow(standard$scores)
+  missing <- vapply(
+    variables[numbers],
+    function(x) replace(numeric(size), x$gaps, 1)[rows],
+    rows + 0
+  )
   c(
-    pairwise_correlation(scores),
+    correlate_filled(scores),
     list(
-      with_gaps = pairwise_correlation(scores, matrix(missing, length(rows)))$r,
+      with_gaps = correlate_filled(scores, filled_scores(matrix(missing, length(rows))))$r,
       owner = standard$owner,
       numbers = numbers
     )

@@ -48,21 +48,36 @@ check_where <- function(where, data) {
   all
 }
 
-# The plan for some of its rows.
-plan_of_rows <- function(plan, rows) {
-  places <- replace(integer(plan$rows), rows, seq_along(rows))
-  among <- function(all) places[all][places[all] > 0]
-  narrow <- function(x) {
-    x$rough <- x$rough[places[x$gaps] > 0]
+# A function that gives the plan for one group. Every list of rows is divided among them just once.
+group_planner <- function(plan) {
+  rows <- plan$groups$rows
+  places <- replace(integer(plan$rows), unlist(rows), sequence(lengths(rows)))
+  divide <- function(x) {
     sets <- intersect(c("gaps", "absent", "unfitted", "restricted", "untrained"), names(x))
-    x[sets] <- lapply(x[sets], among)
+    parts <- lapply(x[sets], function(set) by_group(places[set], set, plan))
+    c(parts, if (!is.null(x$rough)) list(rough = by_group(x$rough, x$gaps, plan)))
+  }
+  divided <- lapply(plan$variables, divide)
+  function(k) plan_of_rows(plan, rows[[k]], lapply(divided, lapply, `[[`, k))
+}
+
+# The `values` of some `rows`, for each group.
+by_group <- function(values, rows, plan) {
+  labels <- as.character(seq_along(plan$groups$rows))
+  unname(split(values, structure(plan$groups$of[rows], levels = labels, class = "factor")))
+}
+
+# `own` has the fields of each variable that are already those of the `rows`.
+plan_of_rows <- function(plan, rows, own) {
+  narrow <- function(x, own) {
+    x[names(own)] <- own
     x$column <- if (!is.null(x$column)) take_rows(x$column, rows)
     x$fixed <- lapply(x$fixed, take_rows, rows)
     x$numbers <- lapply(x$numbers, `[`, rows)
     x$odds <- lapply(x$odds, `[`, rows)
     x
   }
-  plan$variables <- lapply(plan$variables, narrow)
+  plan$variables <- Map(narrow, plan$variables, own)
   plan$clusters <- lapply(plan$clusters, clusters_of_rows, rows)
   plan$weights <- plan$weights[rows]
   plan$origin <- plan$origin[rows]

@@ -69,20 +69,16 @@ mc_error <- function(
       c("The jackknife needs three imputations.", i = "Add some with {.fn impute_more}.")
     )
   }
-  variances <- term_variances(x$covariances)
-  without <- function(k) {
-    each <- pool_terms(x$estimates[, -k, drop = FALSE], variances[, -k], x$pooled$dfcom)
-    table <- t_tests(each$estimate, each$total, each$df, check_level(conf.level))
-    if (check_flag(exponentiate)) {
-      table <- exponentiated(table)
-      table$std.error <- table$std.error * table$estimate
-    }
-    do.call(cbind, unclass(table)[names(table) != "df"])
+  each <- pool_terms(x$estimates, term_variances(x$covariances), x$pooled$dfcom, jackknife = TRUE)
+  table <- t_tests(each$estimate, each$total, each$df, check_level(conf.level))
+  if (check_flag(exponentiate)) {
+    table <- exponentiated(table)
+    table$std.error <- table$std.error * table$estimate
   }
-  left_out <- lapply(seq_len(x$m), without)
-  mean <- Reduce(`+`, left_out) / x$m
-  squares <- Reduce(`+`, lapply(left_out, function(table) (table - mean)^2))
-  errors <- as.data.frame(sqrt(squares * (x$m - 1) / x$m))
+  errors <- lapply(table[names(table) != "df"], function(values) {
+    left_out <- matrix(values, ncol = x$m)
+    sqrt(rowSums((left_out - rowMeans(left_out))^2) * (x$m - 1) / x$m)
+  })
   as_figures(new_table(term = rownames(x$estimates), !!!errors))
 }
 

@@ -142,10 +142,11 @@ check_poolable <- function(m) {
   }
 }
 
-# Rubin's rules for each row of a matrix of `estimates` by imputation.
-pool_terms <- function(estimates, variances, dfcom) {
+# Rubin's rules for each row of a matrix of `estimates` by imputation. A `jackknife` has a row for
+# each cell of it, without that imputation.
+pool_terms <- function(estimates, variances, dfcom, jackknife = FALSE) {
   dfcom <- rep_len(as.double(dfcom), NROW(estimates))
-  pooled <- .Call(wrap__pool_terms, as.double(estimates), as.double(variances), dfcom)
+  pooled <- .Call(wrap__pool_terms, as.double(estimates), as.double(variances), dfcom, jackknife)
   vctrs::new_data_frame(from_rust(pooled))
 }
 

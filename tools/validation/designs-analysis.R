@@ -70,6 +70,7 @@ analysis_designs <- list(
   shaped("uniform covariate", runif(500, 0, 3)),
   shaped("a pile of zeros", pmax(rnorm(500, 0.5), 0)),
   shaped("five-point covariate", rbinom(500, 4, 0.4) - 2),
+  shaped("five points, none rare", rbinom(500, 4, 0.5) - 2),
   compatible(
     "square, missing by a consequence of the outcome",
     \() add(squared(), after = y + rnorm(500)),

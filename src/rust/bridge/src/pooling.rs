@@ -4,17 +4,19 @@ use extendr_api::prelude::*;
 use lacuna_core::model::exact::Flaw;
 use lacuna_core::pool::joint::{self, Test};
 use lacuna_core::pool::regress::{Cells, Factor, Fitted, Model, Variable};
-use lacuna_core::pool::{Pooled, Term, pool_each};
+use lacuna_core::pool::{Pooled, Term, pool_each, pool_without_each};
 use lacuna_core::sampler::run::thread_pool;
 
 use crate::decode::{count, each, field, link, number, numbers, optional, place, places, vector};
 use crate::{Outcome, answer, encode};
 
-/// `estimates` and `variances` hold one imputation after another; `df` is for each term.
+/// `estimates` and `variances` hold one imputation after another; `df` is for each term. With
+/// `jackknife`, the terms are pooled without each imputation in turn.
 #[extendr]
-fn pool_terms(estimates: Robj, variances: Robj, df: Robj) -> Robj {
+fn pool_terms(estimates: Robj, variances: Robj, df: Robj, jackknife: Robj) -> Robj {
     answer(|| {
-        let terms = pool_each(numbers(&estimates)?, numbers(&variances)?, numbers(&df)?);
+        let pool = if jackknife.as_bool() == Some(true) { pool_without_each } else { pool_each };
+        let terms = pool(numbers(&estimates)?, numbers(&variances)?, numbers(&df)?);
         let each =
             |part: fn(&Term) -> f64| encode::numbers(&terms.iter().map(part).collect::<Vec<_>>());
         let table = list!(

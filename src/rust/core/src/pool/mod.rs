@@ -7,4 +7,4 @@ mod rubin;
 mod updates;
 mod workspace;
 
-pub use rubin::{Pooled, Term, pool_each};
+pub use rubin::{Pooled, Term, pool_each, pool_without_each};

@@ -45,22 +45,42 @@ impl Pooled {
 /// Pools each of k terms alone, from each imputation's estimates and variances, end to end. The
 /// complete-data df may be infinite.
 pub fn pool_each(estimates: &[f64], variances: &[f64], complete_df: &[f64]) -> Vec<Term> {
-    let k = complete_df.len();
-    let of_term = |all: &[f64], j: usize| all[j..].iter().step_by(k).copied().collect::<Vec<_>>();
-    let term = |j| Term::new(&of_term(estimates, j), &of_term(variances, j), complete_df[j]);
+    let (k, m) = (complete_df.len(), (estimates.len() / complete_df.len().max(1)) as f64);
+    let term = |j: usize| {
+        let own = |all: &[f64]| all[j..].iter().step_by(k).copied().collect::<Vec<_>>();
+        let pooled = Pooled::new(&own(estimates), &own(variances), 1);
+        Term::new([pooled.estimate[0], pooled.within[0], pooled.between[0]], m, complete_df[j])
+    };
     (0..k).map(term).collect()
 }
 
+/// The same without each imputation in turn, from the sums over all.
+pub fn pool_without_each(estimates: &[f64], variances: &[f64], complete_df: &[f64]) -> Vec<Term> {
+    let (k, m) = (complete_df.len(), (estimates.len() / complete_df.len().max(1)) as f64);
+    let whole = pool_each(estimates, variances, complete_df);
+    let without = |(cell, (estimate, variance)): (usize, (&f64, &f64))| {
+        let (all, rest) = (whole[cell % k], m - 1.0);
+        let apart = estimate - all.estimate;
+        let squares = (rest * all.between - apart * apart * m / rest).max(0.0);
+        let within = all.within + (all.within - variance) / rest;
+        Term::new(
+            [all.estimate - apart / rest, within, squares / (m - 2.0)],
+            rest,
+            complete_df[cell % k],
+        )
+    };
+    estimates.iter().zip(variances).enumerate().map(without).collect()
+}
+
 impl Term {
-    fn new(estimates: &[f64], variances: &[f64], complete_df: f64) -> Self {
-        let (pooled, m) = (Pooled::new(estimates, variances, 1), estimates.len() as f64);
-        let (within, between, total) = (pooled.within[0], pooled.between[0], pooled.total[0]);
+    fn new([estimate, within, between]: [f64; 3], m: f64, complete_df: f64) -> Self {
         let added = (1.0 + 1.0 / m) * between;
+        let total = within + added;
         let share_of = |variance: f64| if added == 0.0 { 0.0 } else { added / variance };
         let (rvi, lambda) = (share_of(within), share_of(total));
         let df = barnard_rubin(m, lambda, complete_df);
         let fmi = 1.0 - efficiency(df) / efficiency(complete_df) * (1.0 - lambda);
-        Self { estimate: pooled.estimate[0], within, between, total, rvi, lambda, df, fmi }
+        Self { estimate, within, between, total, rvi, lambda, df, fmi }
     }
 }
 
