@@ -150,6 +150,17 @@ test_that("a pile keeps its share, at either end and in clusters", {
   }
 })
 
+test_that("idle columns do not draw a long-tailed covariate ever further out", {
+  for (seed in 1:4) {
+    withr::local_seed(seed)
+    whole <- data.frame(x = rnbinom(600, 1, mu = 6), z = rnorm(600), a = runif(600), b = rnorm(600))
+    whole$y <- runif(600) < plogis(whole$z * (whole$x - 6) / 6)
+    model <- analysis_model(y ~ x * z, binomial)
+    imp <- impute(with_gaps(whole, "x", 0.4), model, m = 10, maxit = 20, seed = 1)
+    expect_lt(max(imputed(imp, "x")), 10 * max(whole$x))
+  }
+})
+
 test_that("a group in which a number has few values, or few rows, is imputed all the same", {
   data <- transform(curved(630), g = rep(1:3, c(300, 300, 30)))
   data$x[301:600] <- rep(c(0, 0, 0, 3), 75)

@@ -12,11 +12,17 @@ use crate::numeric::cholesky::Cholesky;
 use crate::numeric::random::{Stream, bartlett, normals};
 use crate::sampler::visit::Visit;
 
-/// A row's log likelihood is `-f' P f / 2` in its features `f`.
+/// No more leverage than this is given back, so that the likelihood stays bounded.
+const MOST_LEVERAGE: f64 = 0.25;
+
+/// A row's log likelihood is `-f' P f / 2` in its features `f`. Under a flat prior each regression
+/// favours values of low leverage, even if it explains nothing. `f' L f / 2` gives that back, as a
+/// g-prior would.
 pub struct Auxiliary {
     pub features: Vec<usize>,
-    /// For each feature that changes with the target, its column of `P`; end to end.
-    pub precision: Vec<f64>,
+    /// Of `P` and of `L`, the column of each feature that changes with the target; end to end.
+    pub forms: [Vec<f64>; 2],
+    pub most_given_back: f64,
     /// For each cluster, what is left of a change in one row once the cluster's mean has followed.
     left: Vec<f64>,
     within: Option<usize>,
@@ -53,15 +59,15 @@ impl Auxiliary {
             let scores = normals(rng, k).into_iter().chain([bartlett(0, 0, df(k), rng)]);
             (combination(&factor, &places, scores), share)
         };
-        let mut precision = columns(&(given..all).map(residual).collect::<Vec<_>>());
+        let precision = columns(&(given..all).map(residual).collect::<Vec<_>>());
         let direction = |j: usize| {
             let unit = (0..=j).map(|i| f64::from(i == j));
             (combination(&factor, &places, unit), share * (all - given.max(j + 1)) as f64)
         };
         let leverage = columns(&(0..all - 1).map(direction).collect::<Vec<_>>());
-        discount(&mut precision, &leverage, &changing.iter().map(place).collect::<Vec<_>>());
-        let precision = precision.concat();
-        Ok(Self { features, precision, left, within: options.within })
+        let forms = [precision.concat(), leverage.concat()];
+        let most_given_back = 0.5 * MOST_LEVERAGE * options.auxiliary.len() as f64;
+        Ok(Self { features, forms, most_given_back, left, within: options.within })
     }
 
     pub fn left(&self, visit: &Visit, row: u32) -> f64 {
@@ -109,13 +115,4 @@ fn combination(factor: &Cholesky, places: &[usize], scores: impl Iterator<Item =
     let mut combination = vec![0.0; places.len()];
     places.iter().zip(solved).for_each(|(&place, x)| combination[place] = x);
     combination
-}
-
-/// Under a flat prior each regression favours values of low leverage, even if it explains nothing.
-/// That is taken back, as a g-prior would, as far as the likelihood stays bounded.
-fn discount(precision: &mut [Vec<f64>], leverage: &[Vec<f64>], diagonal: &[usize]) {
-    let ratios =
-        precision.iter().zip(leverage).zip(diagonal).map(|((own, all), &j)| own[j] / all[j]);
-    let share = ratios.fold(1.0, f64::min);
-    precision.iter_mut().zip(leverage).for_each(|(own, all)| add_scaled(own, -share, all));
 }

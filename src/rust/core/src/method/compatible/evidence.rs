@@ -7,6 +7,7 @@ use super::context::{Context, contexts};
 use super::outcome::Fitted;
 use super::{Options, Response};
 use crate::Failure;
+use crate::numeric::elementary::smaller;
 use crate::numeric::random::Stream;
 use crate::numeric::{add_products, add_scaled, vectorised};
 use crate::sampler::run::Task;
@@ -36,10 +37,10 @@ struct Rows {
     eta: Vec<f64>,
     data: [Vec<f64>; 2],
     /// For each changing feature: the product of its other atoms, its coefficient, and the slope
-    /// at zero of the auxiliary columns' log likelihood.
+    /// at zero of each auxiliary form.
     rest: Vec<Vec<f64>>,
     slopes: Vec<Vec<f64>>,
-    pulls: Vec<Vec<f64>>,
+    pulls: [Vec<Vec<f64>>; 2],
     left: Vec<f64>,
     /// For each [`Context`]: its `d` without the changing features, its slopes and its curvatures.
     contexts: Vec<[Vec<f64>; 3]>,
@@ -104,12 +105,13 @@ impl<'a> Evidence<'a> {
     ) -> Result<(), Failure> {
         self.visit.go_on()?;
         let rows: Vec<u32> = places.iter().map(|&place| self.visit.recipients[place]).collect();
-        let (fixed, asked) = (self.rows(places, &rows)?, self.ask(&rows, values, rng)?);
+        let (fixed, asked) = (self.rows(places, &rows), self.ask(&rows, values, rng)?);
         let columns: Vec<&[f64]> = [values].into_iter().chain(asked.chunks(values.len())).collect();
         let vectors = |count: usize| vec![vec![0.0; rows.len()]; count];
         let (mut readings, mut features) =
             (vectors(self.atoms.len()), vectors(self.changing.len()));
-        let (mut sum, mut present) = (vec![0.0; rows.len()], Vec::new());
+        let (mut sum, mut form, mut present) =
+            (vec![0.0; rows.len()], vec![0.0; rows.len()], Vec::new());
         vectorised(
             #[inline(always)]
             || {
@@ -127,7 +129,7 @@ impl<'a> Evidence<'a> {
                         add_scaled(&mut sum, 1.0, own(source));
                     }
                     self.fitted.link.add(logs, &sum, [&fixed.data[0], &fixed.data[1]]);
-                    self.add_auxiliary(&fixed, (&features, &present), &mut sum, logs);
+                    self.add_auxiliary(&fixed, (&features, &present), [&mut sum, &mut form], logs);
                     self.add_contexts(&fixed, (&features, &present), &mut sum, logs);
                     // Zero times anything but a finite number is NaN, which is never chosen.
                     (0..columns.len()).for_each(|source| add_scaled(logs, 0.0, own(source)));
@@ -183,21 +185,27 @@ impl<'a> Evidence<'a> {
         &self,
         fixed: &Rows,
         (features, present): (&[Vec<f64>], &[usize]),
-        spare: &mut [f64],
+        [spare, form]: [&mut [f64]; 2],
         logs: &mut [f64],
     ) {
         let Some(auxiliary) = &self.auxiliary else { return };
-        for &f in present {
-            spare.copy_from_slice(&fixed.pulls[f]);
-            for &g in present {
-                add_products(
-                    spare,
-                    -0.5 * self.precision(auxiliary, f, g),
-                    &fixed.left,
-                    &features[g],
-                );
+        for (which, pulls) in fixed.pulls.iter().enumerate() {
+            form.fill(0.0);
+            for (k, &f) in present.iter().enumerate() {
+                spare.copy_from_slice(&pulls[f]);
+                for &g in &present[..=k] {
+                    let share = if f == g { -0.5 } else { -1.0 };
+                    add_products(
+                        spare,
+                        share * self.entry(auxiliary, which, (f, g)),
+                        &fixed.left,
+                        &features[g],
+                    );
+                }
+                add_products(form, 1.0, spare, &features[f]);
             }
-            add_products(logs, 1.0, spare, &features[f]);
+            let (sign, most) = [(1.0, f64::INFINITY), (-1.0, auxiliary.most_given_back)][which];
+            logs.iter_mut().zip(&*form).for_each(|(log, x)| *log += smaller(most, sign * x));
         }
     }
 
@@ -222,11 +230,12 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    fn precision(&self, auxiliary: &Auxiliary, f: usize, g: usize) -> f64 {
-        auxiliary.precision[f * auxiliary.features.len() + auxiliary.place(self.changing[g])]
+    /// Of an auxiliary form, for two changing features.
+    fn entry(&self, auxiliary: &Auxiliary, which: usize, (f, g): (usize, usize)) -> f64 {
+        auxiliary.forms[which][f * auxiliary.features.len() + auxiliary.place(self.changing[g])]
     }
 
-    fn rows(&self, places: &[usize], rows: &[u32]) -> Result<Rows, Failure> {
+    fn rows(&self, places: &[usize], rows: &[u32]) -> Rows {
         let (visit, Fitted { drawn, data, .. }) = (self.visit, &self.fitted);
         let now = |&f: &usize| rows.iter().map(|&row| f64::from(visit.row(row)[f])).collect();
         let current: Vec<Vec<f64>> = self.changing.iter().map(now).collect();
@@ -239,7 +248,7 @@ impl<'a> Evidence<'a> {
         if let Some(column) = self.offset().filter(|&column| self.source(column).is_none()) {
             add_scaled(&mut eta, 1.0, &visit.values(column, rows));
         }
-        let (pulls, left) = self.pulls(rows, &current)?;
+        let (pulls, left) = self.pulls(rows, &current);
         let data = [0, 1].map(|k| places.iter().map(|&place| data[place][k]).collect());
         let rest = self.changing.iter().map(|&feature| self.rest(feature, rows)).collect();
         let context = |Context { coefficients, slopes, curvatures }: &Context| {
@@ -248,7 +257,7 @@ impl<'a> Evidence<'a> {
             [start, pick(slopes, places), pick(curvatures, places)]
         };
         let contexts = self.contexts.iter().map(context).collect();
-        Ok(Rows { eta, data, rest, slopes, pulls, left, contexts })
+        Rows { eta, data, rest, slopes, pulls, left, contexts }
     }
 
     fn slopes(&self, feature: usize, places: &[usize]) -> Vec<f64> {
@@ -274,27 +283,23 @@ impl<'a> Evidence<'a> {
     }
 
     /// [`Rows::pulls`] and [`Rows::left`].
-    fn pulls(
-        &self,
-        rows: &[u32],
-        current: &[Vec<f64>],
-    ) -> Result<(Vec<Vec<f64>>, Vec<f64>), Failure> {
-        let Some(auxiliary) = &self.auxiliary else { return Ok(Default::default()) };
+    fn pulls(&self, rows: &[u32], current: &[Vec<f64>]) -> ([Vec<Vec<f64>>; 2], Vec<f64>) {
+        let Some(auxiliary) = &self.auxiliary else { return Default::default() };
         let left: Vec<f64> = rows.iter().map(|&row| auxiliary.left(self.visit, row)).collect();
         let mut products = Vec::new();
         self.visit
             .table
             .sample(rows, &auxiliary.features)
-            .predict_all(&auxiliary.precision, &mut products);
-        let pull = |(f, products): (usize, &[f32])| {
+            .predict_all(&auxiliary.forms.concat(), &mut products);
+        let pull = |which: usize, f: usize| {
             let mut pull = vec![0.0; rows.len()];
-            add_scaled(&mut pull, -1.0, products);
+            add_scaled(&mut pull, -1.0, &products[(which * current.len() + f) * rows.len()..]);
             for (g, now) in current.iter().enumerate() {
-                add_products(&mut pull, self.precision(auxiliary, f, g), &left, now);
+                add_products(&mut pull, self.entry(auxiliary, which, (f, g)), &left, now);
             }
             pull
         };
-        Ok((products.chunks(rows.len()).enumerate().map(pull).collect(), left))
+        ([0, 1].map(|which| (0..current.len()).map(|f| pull(which, f)).collect()), left)
     }
 }
 
