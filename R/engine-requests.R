@@ -36,7 +36,8 @@ restriction_inputs <- function(variable, variables) {
 # A function that computes any variable for a request's candidates, given its imputed `inputs`.
 candidate_values <- function(plan, request, inputs) {
   number <- plan$steps[[request$index]]$target
-  rows <- rep_len(as.integer(request$details[[1]]) + 1L, length(request$details[[2]]))
+  rows <- as.integer(request$details[[1]]) + 1L
+  rows <- rep.int(rows, length(request$details[[2]]) %/% length(rows))
   imputed <- function(input) {
     variable <- plan$variables[[input]]
     if (input == number) {
@@ -57,7 +58,7 @@ evaluate_request <- function(plan, request) {
   asked <- plan$steps[[request$index]]$analysis$asked
   compute <- candidate_values(plan, request, imputed_inputs(asked, plan$variables))
   numbers <- function(k) encode(suppressWarnings(compute(k)), plan$variables[[k]]$codec)
-  unlist(lapply(asked, numbers), use.names = FALSE)
+  unlist(lapply(asked, numbers), recursive = FALSE, use.names = FALSE)
 }
 
 # How well each candidate for a step's target agrees with the rest of its row.

@@ -83,7 +83,7 @@ answer_request <- function(plan, request, cells) {
     request$task,
     compute = compute_request(plan, plan$computed[request$index], request, cells),
     weigh = list(numbers = list(weigh_request(plan, request))),
-    evaluate = list(numbers = list(evaluate_request(plan, request))),
+    evaluate = list(numbers = evaluate_request(plan, request)),
     draw = list(numbers = list(draw_request(plan, request)))
   )
 }

@@ -37,11 +37,12 @@ With random effects, a probit stands in for the logit, and the terms' cluster me
 }
 \section{What each column gets}{
 
-\strong{Covariates} have a model given the other covariates too. For categories it is a logit. Numbers
-are normal: on a root or log scale if they are positive and that fits better, never negative if
-no observed one is, and rounded if all are whole. Where that cannot fit, as with few values or a
-pile at zero, they come from an ordered logit on at most 40 of their observed values, with an
-exponential tail unless the highest is a ceiling or one of few. A rule of \code{\link[=by_normal]{by_normal()}},
+\strong{Covariates} have a model given the other covariates too. For categories, and numbers with at
+most ten values, it is a logit. Other numbers get a regression whose residuals take the shape
+that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
+are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
+never negative if no observed value is, and are rounded if all are whole. A rule of
+\code{\link[=by_normal]{by_normal()}},
 \code{\link[=by_logit]{by_logit()}} or \code{\link[=by_multilevel]{by_multilevel()}} replaces this model, and can add bounds or a condition. There
 \code{.} means the other covariates.
 

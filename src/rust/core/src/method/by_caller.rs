@@ -21,7 +21,7 @@ impl Method for ByCaller {
         let numbers = |rows: &[u32]| rows.iter().map(|&row| f64::from(row)).collect();
         let (low, high) = visit.recipients.iter().map(|&row| visit.limits(row)).unzip();
         let details = vec![numbers(visit.observed), numbers(visit.recipients), low, high];
-        let values = visit.ask(Task::Draw, &self.0, details, rng)?;
+        let values = visit.ask(Task::Draw, &self.0, details, rng)?.concat();
         out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
         Ok(Report::default())
     }

@@ -50,8 +50,11 @@ impl Risks {
     }
 
     fn span(&self, spell: &Spell) -> [u32; 2] {
-        [spell.entry, spell.exit]
-            .map(|x| self.times.partition_point(|&t| t <= (spell.stratum, x)) as u32)
+        let passed = |x: f64| match self.times.first() {
+            Some(&first) if first > (spell.stratum, x) => 0,
+            _ => self.times.partition_point(|&t| t <= (spell.stratum, x)) as u32,
+        };
+        [passed(spell.entry), passed(spell.exit)]
     }
 
     pub fn events(&self) -> &[bool] {

@@ -87,7 +87,8 @@ fn weigh(
         rows.resize(values.len(), f64::from(visit.recipients[*place]));
     }
     if !rows.is_empty() {
-        let weights = visit.ask(Task::Weigh, &restriction.inputs, vec![rows, values], rng)?;
+        let weights =
+            visit.ask(Task::Weigh, &restriction.inputs, vec![rows, values], rng)?.concat();
         let candidates = all.iter_mut().flat_map(|(_, candidates)| candidates);
         candidates.zip(weights).for_each(|(candidate, weight)| candidate.1 *= weight);
     }

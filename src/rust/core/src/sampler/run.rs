@@ -23,7 +23,7 @@ pub enum Task {
     Weigh,
     /// A step's values. The details are its observed rows, its recipients, and their two limits.
     Draw,
-    /// For each candidate, the computed columns of the analysis model, end to end. The details are
+    /// For each candidate, each computed column of the analysis model. The details are
     /// some rows, and their candidates' values, one for each row after another.
     Evaluate,
 }

@@ -10,7 +10,7 @@ use super::contrasts::Contrasts;
 use super::events::Cause;
 use super::known::{Known, complement};
 use super::plan::{Column, Effect, Reading, Step};
-use super::run::{Caller, Request, Task};
+use super::run::{Caller, Reply, Request, Task};
 use super::table::Table;
 use crate::Failure;
 use crate::method::joint::Trace;
@@ -235,11 +235,10 @@ impl<'a> Visit<'a> {
         inputs: &[usize],
         details: Vec<Vec<f64>>,
         rng: &mut Stream,
-    ) -> Result<Vec<f64>, Failure> {
+    ) -> Result<Reply, Failure> {
         let ((chain, index), seed) = (self.place, rng.random_range(0..i32::MAX));
         let inputs = self.table.current(inputs);
-        let mut reply = self.caller.ask(Request { chain, task, index, seed, inputs, details })?;
-        reply.pop().ok_or(Failure::Stopped)
+        self.caller.ask(Request { chain, task, index, seed, inputs, details })
     }
 }
 

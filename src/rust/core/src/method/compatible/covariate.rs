@@ -21,11 +21,7 @@ pub enum Covariate {
 impl Covariate {
     pub fn new(options: &Options, known: Known) -> Self {
         let numbers = |levels: &[_], prior| {
-            Self::Numbers(Box::new(Numbers::new(
-                levels.to_vec(),
-                prior,
-                options.free.then_some(known),
-            )))
+            Self::Numbers(Box::new(Numbers::new(options, known, levels.to_vec(), prior)))
         };
         let classes = |levels: &[_], ordered, augment, prior| {
             let classes = Classes::new(known);

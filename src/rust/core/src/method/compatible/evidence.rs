@@ -10,7 +10,7 @@ use crate::Failure;
 use crate::numeric::elementary::smaller;
 use crate::numeric::random::Stream;
 use crate::numeric::{add_products, add_scaled, vectorised};
-use crate::sampler::run::Task;
+use crate::sampler::run::{Reply, Task};
 use crate::sampler::visit::Visit;
 
 /// How many candidates are weighed at a time: few for the cache, and many if the caller is asked.
@@ -106,7 +106,8 @@ impl<'a> Evidence<'a> {
         self.visit.go_on()?;
         let rows: Vec<u32> = places.iter().map(|&place| self.visit.recipients[place]).collect();
         let (fixed, asked) = (self.rows(places, &rows), self.ask(&rows, values, rng)?);
-        let columns: Vec<&[f64]> = [values].into_iter().chain(asked.chunks(values.len())).collect();
+        let columns: Vec<&[f64]> =
+            [values].into_iter().chain(asked.iter().map(|x| &x[..])).collect();
         let vectors = |count: usize| vec![vec![0.0; rows.len()]; count];
         let (mut readings, mut features) =
             (vectors(self.atoms.len()), vectors(self.changing.len()));
@@ -147,7 +148,7 @@ impl<'a> Evidence<'a> {
         if let Response::Poisson { offset, .. } = self.options.response { offset } else { None }
     }
 
-    fn ask(&self, rows: &[u32], values: &[f64], rng: &mut Stream) -> Result<Vec<f64>, Failure> {
+    fn ask(&self, rows: &[u32], values: &[f64], rng: &mut Stream) -> Result<Reply, Failure> {
         if self.options.asked.is_empty() {
             return Ok(Vec::new());
         }

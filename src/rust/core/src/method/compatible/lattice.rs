@@ -16,8 +16,10 @@ use crate::numeric::random::Stream;
 use crate::numeric::{add_scaled, vectorised};
 use crate::sampler::visit::Visit;
 
-/// The first lattice reaches this far to each side.
-const REACH: f64 = 5.0;
+/// The first lattice's points, and how far it reaches to each side. Where the caller computes terms
+/// a point costs twice as much, and the rare draws beyond are left to [`Draw::move_on`] sooner.
+const FIRST: (usize, f64) = (16, 5.0);
+const FIRST_ASKED: (usize, f64) = (12, 3.9);
 const MOST_POINTS: usize = 128;
 /// A finer lattice has this many points, at this part of the spacing.
 const FINE_POINTS: usize = 8;
@@ -32,13 +34,15 @@ const MOST_MOVES: usize = 20;
 #[derive(Clone)]
 pub struct Resolution {
     points: usize,
+    reach: f64,
     /// For each row.
     fine_rounds: Vec<u8>,
 }
 
-impl Default for Resolution {
-    fn default() -> Self {
-        Self { points: 16, fine_rounds: Vec::new() }
+impl Resolution {
+    pub fn new(asked: bool) -> Self {
+        let (points, reach) = if asked { FIRST_ASKED } else { FIRST };
+        Self { points, reach, fine_rounds: Vec::new() }
     }
 }
 
@@ -95,7 +99,8 @@ impl Draw<'_> {
     ) -> Result<usize, Failure> {
         let (points, rows) = (resolution.points, out.len());
         let stretch = rng.random_range(1.0..1.2) / points as f64;
-        let mut all: Vec<_> = (0..rows).map(|place| self.first(place, stretch, rng)).collect();
+        let mut all: Vec<_> =
+            (0..rows).map(|place| self.first(place, (resolution.reach, stretch), rng)).collect();
         let mut found = self.round(&mut all, points, self.own.pile.as_ref(), rng, out)?;
         self.move_on(&mut all, std::mem::take(&mut found.at_end), points, rng, out)?;
         all.retain(|lattice| !self.is_pile(out[lattice.place]));
@@ -150,13 +155,13 @@ impl Draw<'_> {
         if residual.is_finite() { self.own.shape.score(residual) } else { residual }
     }
 
-    fn first(&self, place: usize, stretch: f64, rng: &mut Stream) -> Lattice {
+    fn first(&self, place: usize, (reach, stretch): (f64, f64), rng: &mut Stream) -> Lattice {
         let row = self.visit.recipients[place];
         let limits = if self.visit.bounded { self.visit.limits(row) } else { self.own.limits };
         let (low, high) = (self.score(place, limits.0), self.score(place, limits.1));
         let limits = (low.max(f64::NEG_INFINITY), high.min(f64::INFINITY));
         let centre = limits.0.max(0.0).min(limits.1);
-        let (low, high) = (limits.0.max(centre - REACH), limits.1.min(centre + REACH));
+        let (low, high) = (limits.0.max(centre - reach), limits.1.min(centre + reach));
         let spacing = stretch * (high - low);
         let value = self.visit.value(self.visit.step.target, row);
         let steps = (self.score(place, value) - low) / spacing;

@@ -3,6 +3,7 @@
 
 use rand::RngExt;
 
+use super::Options;
 use super::classes::Classifier;
 use super::evidence::Evidence;
 use super::lattice::{Draw, Own, Pile, Resolution};
@@ -35,16 +36,15 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    /// It is normal, unless it is `free` to follow these values.
-    pub fn new(levels: Levels, prior: f64, free: Option<Known>) -> Self {
+    pub fn new(options: &Options, known: Known, levels: Levels, prior: f64) -> Self {
         Self {
             linear: Regression::new(prior),
             mixed: (!levels.is_empty()).then(|| Measured::new(levels.clone(), prior, None)),
             prior,
-            free: free.is_some(),
-            support: free.map_or(Support::ANY, |known| Support::of(&known.sorted())),
+            free: options.free,
+            support: if options.free { Support::of(&known.sorted()) } else { Support::ANY },
             piled: Classifier::new(Classes::binary(), levels, true, false, prior),
-            resolution: Resolution::default(),
+            resolution: Resolution::new(!options.asked.is_empty()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Draws the analysis model from the completed rows.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use super::{Options, Response};
 use crate::Failure;
@@ -88,8 +89,8 @@ pub struct Outcome {
     logit: Logit,
     poisson: Scaled,
     cox: Warm,
-    /// Kept while its rows and their outcomes stay the same.
-    risks: Option<Risks>,
+    /// Of a complete outcome, for all chains: in the later sweeps, and in the anchored ones.
+    risks: Arc<[OnceLock<Risks>; 2]>,
     mixed: Measured,
     probit: Probit,
 }
@@ -141,7 +142,7 @@ impl Outcome {
             logit: Logit::of_classes(Classes::binary(), true, false, 1.0),
             poisson: Scaled::new(1.0),
             cox: Warm::default(),
-            risks: None,
+            risks: Arc::default(),
             mixed: Measured::new(options.levels.clone(), 1.0, None),
             probit: Probit::new(options.levels.clone(), 1.0),
         }
@@ -270,10 +271,11 @@ impl Outcome {
     ) -> Result<Option<Model>, Failure> {
         let all = &visit.table.design.plan.columns;
         let redrawn = [columns.time, columns.status].iter().any(|&k| !all[k].gaps.is_empty());
-        self.risks.take_if(|risks| redrawn || risks.events().len() != visit.observed.len());
-        let spells =
-            || visit.observed.iter().map(|&row| columns.spell(visit, row)).collect::<Vec<_>>();
-        let risks = self.risks.get_or_insert_with(|| Risks::new(&spells()));
+        let (spells, own) =
+            (visit.observed.iter().map(|&row| columns.spell(visit, row)), OnceLock::new());
+        let kept =
+            if redrawn { &own } else { &self.risks[usize::from(visit.sweep <= ANCHORED_SWEEPS)] };
+        let risks = kept.get_or_init(|| Risks::new(&spells.collect::<Vec<_>>()));
         if !risks.events().contains(&true) {
             return Ok(None);
         }
