@@ -1,6 +1,6 @@
 # The analysis model in the plan's terms:
 #
-# * `family`, and its `response`: the variables of the outcome, by their parts.
+# * `family`, its formula's `env`, and its `response`: the variables of the outcome, by their parts.
 # * `products`: its terms as variables' numbers, which a power repeats; `terms`: those in the book.
 # * `covariates`: the variables that predict each other; `drawn`: those to draw compatibly.
 # * `outcomes`: the imputed columns that the outcome is or comes from.
@@ -36,6 +36,7 @@ read_analysis <- function(book, rule) {
   drawn <- setdiff(rule$only %||% imputed, own_sources)
   list(
     family = rule$family,
+    env = rlang::quo_get_env(rule$predictors),
     response = response,
     offset = rule$response$offset,
     products = products,

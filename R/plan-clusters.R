@@ -1,5 +1,6 @@
-# The clusters that rules name. Each of a plan's `clusters` has a `name`, the cluster `of` each row
-# and their `count`. A rule's levels each have the number of their `clusters` and their `slopes`.
+# The clusters that rules name. Each of a plan's `clusters` has a `name`, the expressions that it
+# is `by`, the cluster `of` each row and their `count`. A rule's levels each have the number of their
+# `clusters` and their `slopes`.
 
 cluster_columns <- function(rules) {
   by <- unlist(lapply(rules, function(rule) lapply(rule$bars, `[[`, "by")))
@@ -31,6 +32,7 @@ enter_clusters <- function(book, by) {
   name <- paste(vapply(by, function(x) one_line(rlang::quo_squash(x)), ""), collapse = ":")
   clusters <- list(
     name = name,
+    by = lapply(by, rlang::quo_squash),
     of = as.vector(of),
     count = attr(of, "n"),
     columns = names_used_by(by, book)

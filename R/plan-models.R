@@ -39,7 +39,8 @@ adapt_step <- function(step, book) {
   if (is.null(book$analysis)) {
     return(clustered_step(step, book))
   }
-  compatible_step(clustered_step(analysis_step(step, book), book), book)
+  step <- clustered_step(analysis_step(step, book), book)
+  compatible_step(cross_level_step(step, book), book)
 }
 
 # Gathers the variables and the terms that the rules use, each once.

@@ -126,7 +126,7 @@ fitted_rows_problem <- function(variable, groups) {
 
 # In a group, such an expression could mean the group's rows or all of them.
 check_grouped <- function(plan) {
-  across <- Find(function(x) !x$by_row, plan$variables[plan$computed])
+  across <- Find(function(x) !x$by_row && is.null(x$in_groups), plan$variables[plan$computed])
   if (!is.null(plan$groups) && !is.null(across)) {
     refuse(
       "groups",

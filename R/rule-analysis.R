@@ -37,6 +37,11 @@
 #'
 #' Three kinds of covariate are imputed by plain chained equations: one that the outcome is computed
 #' from, one that is in another covariate's condition, and one that is constant within clusters.
+#' If the last is multiplied by a covariate that varies within them, each cluster's own slope on that
+#' covariate predicts it, which keeps the interaction.
+#'
+#' A category is imputed only if it was observed. That holds for a number with few values too, so
+#' give it a rule of [by_normal()] if its highest or lowest value may never have been seen.
 #'
 #' @param formula The analysis model.
 #' @param family `gaussian`, `binomial` or `poisson`, with the usual link. It is not needed with

@@ -208,3 +208,38 @@ test_that("a multilevel run is carried on, and fills new rows of old and new clu
   expect_identical(unique(new$size[1:5]), complete(imp, 2)$size[1])
   expect_refusal(impute(cbind(data, g = 1:2), intercepts, groups = ~g), "groups")
 })
+
+test_that("a cluster's slope is its own departure from the common one, steadied", {
+  # The slopes are 1 and 3, on sums of squares of 2 and 8, so the common one is 2.6.
+  x <- c(-1, 1, -2, 2, NA)
+  slopes <- cluster_slopes(c(4, 6, -6, 6, 1), x, by = list(c("a", "a", "b", "b", "b")))
+  expect_equal(slopes, rep(c(-1.6 * 2 / 4.5, 0.4 * 8 / 10.5), 2:3))
+})
+
+test_that("a product with a cluster's own column is recovered", {
+  withr::local_seed(1)
+  g <- rep(1:900, each = 10)
+  whole <- data.frame(
+    g = paste0("school ", g),
+    w = rnorm(900)[g],
+    x = rnorm(9000),
+    sex = sample(c("f", "m"), 9000, TRUE),
+    region = g %% 2
+  )
+  whole$y <- with(
+    whole,
+    w * (x + (sex == "m")) / 2 + rep(rnorm(900, 0, 0.5), each = 10) + rnorm(9000)
+  )
+  data <- transform(
+    with_gaps(whole, c("x", "y"), 0.1),
+    w = replace(w, rep(runif(900) < 0.4, each = 10), NA)
+  )
+  model <- y ~ (x + sex) * w
+  rule <- analysis_model(y ~ (x + sex) * w + (1 | g))
+  imp <- impute(data, rule, groups = ~region, m = 5, maxit = 8, seed = 1)
+  expect_filled(imp, data)
+  found <- coef(pool_glm(imp, model))[c("x:w", "sexm:w")]
+  expect_equal(found, coef(lm(model, whole))[names(found)], tolerance = 0.06)
+  expect_false(anyNA(complete(impute_new(imp, data[1:40, ]))))
+  expect_identical(impute_more(unserialize(serialize(imp, NULL)), m = 1)$m + 0, 6)
+})

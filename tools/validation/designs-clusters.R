@@ -110,6 +110,18 @@ school_truth <- function(size = 10) {
 sloped <- function() clustered(100, 12, y = (0.5 + each(0.3)) * x + each(0.6) + rnorm(length(g)))
 slope_truth <- c(slope = 0.5, variance = 0.09)
 
+cross_level <- function() {
+  clustered(100, 10, y = (0.5 + 0.4 * w + each(0.2)) * x + 0.4 * w + each(0.6) + rnorm(length(g)))
+}
+
+# The regression of the clusters' own slopes on their covariate.
+slopes_on_w <- function(d) {
+  x <- d$x - cluster_means(d$x, d$g)[d$g]
+  squares <- drop(rowsum(x^2, d$g))
+  slopes <- drop(rowsum(x * d$y, d$g)) / squares
+  weighted_squares(slopes, 1 / (0.04 + 1 / squares), product = cluster_means(d$w, d$g))
+}
+
 hide_clusters <- function(column, driver) {
   function(data) {
     gone <- runif(max(data$g)) < plogis(-1 + cluster_means(data[[driver]], data$g))
@@ -308,6 +320,15 @@ cluster_designs <- c(
       within_between,
       school_truth(),
       analysis_model(y ~ x + w + (1 | g))
+    ),
+    design(
+      "analysis model",
+      "product with a cluster's own column",
+      cross_level,
+      hide_clusters("w", "y"),
+      slopes_on_w,
+      c(mean = 0.5, product = 0.4),
+      analysis_model(y ~ x * w + (1 + x | g))
     ),
     design(
       "analysis model",
