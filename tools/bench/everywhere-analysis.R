@@ -34,7 +34,8 @@ prepare <- function(data, m = 5, groups = NULL) {
   pooled <- pool_glm(imp, full, threads = 1)
   plain <- structure(unclass(imp), class = "mids")
   by <- if (is.null(data$site)) "b1" else "site"
-  mget(c("data", "imp", "plain", "full", "some", "rows", "long", "pooled", "by"))
+  times <- data.frame(t = exp(data$x1), ended = rbinom(nrow(data), 1, 0.6))
+  mget(c("data", "times", "imp", "plain", "full", "some", "rows", "long", "pooled", "by"))
 }
 
 shown <- function(result) utils::capture.output(print(result))
@@ -61,6 +62,14 @@ tasks <- list(
   `little_test, up to 250 columns` = alist(little_test(data[seq_len(min(ncol(data), 250))])),
   ml_regression = alist(ml_regression(x2 ~ x1 + x3 + b1, data, ~ x4 + x5)),
   compare_approaches = alist(compare_approaches(data[1:4], x2 ~ ., m = 2, seed = 1, threads = 1)),
+  imputation_plan = alist(shown(imputation_plan(data))),
+  nelson_aalen = alist(nelson_aalen(times$t, times$ended), mice::nelsonaalen(times, t, ended)),
+  `events, tidy, glance` = alist(list(shown(events(imp)), tidy(pooled), glance(pooled))),
+  `variance_table, how_many_imputations, pool_scalar` = alist(list(
+    variance_table(pooled),
+    how_many_imputations(pooled),
+    pool_scalar(pooled$estimates[1, ], pooled$covariances[1, ])
+  )),
   diagnose = alist(shown(diagnose(data))),
   convergence = alist(shown(convergence(imp))),
   `plot(imp)` = alist(drawn(imp)),
@@ -94,19 +103,20 @@ cell <- function(task, given) {
   peer <- length(task) > 1 && ncol(given$data) < 1000
   ratio <- if (peer) signif(cpu(task[[2]], given) / max(ours, 0.001), 2)
   times <- if (peer) sprintf(", **%g**", ratio) else ""
-  sprintf("%g s, %.0f MB%s", signif(ours, 2), sum(heap[, ncol(heap)]) - before, times)
+  words <- sprintf("%g s, %.0f MB%s", signif(ours, 2), sum(heap[, ncol(heap)]) - before, times)
+  data.frame(words, seconds = ours, ratio = ratio %||% Inf)
 }
 
-invisible(lapply(c("sandwich", "broom", "dplyr"), loadNamespace))
+invisible(lapply(c("sandwich", "survival", "broom", "dplyr"), loadNamespace))
 picked <- shapes[grepl(c(commandArgs(TRUE), "")[1], names(shapes))]
-cells <- vapply(
-  picked,
-  function(shape) vapply(tasks, cell, "", do.call(prepare, eval(shape))),
-  character(length(tasks))
-)
+cells <- lapply(picked, function(shape) {
+  do.call(rbind, lapply(tasks, cell, do.call(prepare, eval(shape))))
+})
+part <- function(name) do.call(cbind, lapply(cells, `[[`, name))
+worst_first <- order(apply(part("ratio"), 1, min), -apply(part("seconds"), 1, max))
 line <- function(words) paste("|", paste(words, collapse = " | "), "|")
 writeLines(c(
   line(c("function", names(picked))),
   paste0("|---|", strrep("--:|", length(picked))),
-  apply(cbind(sprintf("`%s`", names(tasks)), cells), 1, line)
+  apply(cbind(sprintf("`%s`", names(tasks)), part("words")), 1, line)[worst_first]
 ))

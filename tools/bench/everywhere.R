@@ -41,7 +41,7 @@ cases <- list(
   "300 x 12, 70% missing" = case(\() workload("small", n = 300, numeric = 10, rate = 0.7)),
   "10,000 x 30 mixed, 70% missing" = case(\() workload("mixed", rate = 0.7)),
   "8,000 x 60, whole waves missing" = case(whole_waves),
-  "the same, with `waves()`" = case(whole_waves, list(waves(), m = 5, maxit = 5), FALSE),
+  "8,000 x 60, with `waves()`" = case(whole_waves, list(waves(), m = 5, maxit = 5), FALSE),
   "20,000 x 30 mixed, 100 groups" = case(
     \() cbind(workload("mixed", n = 2e4), g = 1:100),
     list(groups = ~g, m = 5, maxit = 5),
@@ -50,7 +50,7 @@ cases <- list(
   "200 x 7, m = 500" = case(\() workload("small"), list(m = 500, maxit = 5)),
   "2,000 x 30 mixed, m = 500" = case(\() workload("mixed", n = 2000), list(m = 500, maxit = 1)),
   "3,000 x 1,000" = case(\() numbers(3000, 1000, 0.05), list(m = 1, maxit = 1), FALSE),
-  "the same, with `select_predictors()`" = case(
+  "3,000 x 1,000, with `select_predictors()`" = case(
     \() numbers(3000, 1000, 0.05),
     list(select_predictors(most = 30), m = 5, maxit = 5),
     FALSE
@@ -62,17 +62,34 @@ peak_gigabytes <- function() {
   as.double(gsub("[^0-9]", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE))) / 1e6
 }
 
+# Those of a dense linear step for each column, or for each category of a nominal one: the gaps'
+# cross-product, its factor, and every row's prediction.
+multiplications <- function(imp, groups) {
+  widths <- vapply(imp$data, function(x) max(nlevels(x) - 1, 1), 0)
+  p <- 1 + drop(imp$predictorMatrix %*% widths)
+  sets <- ifelse(vapply(imp$data, is.ordered, NA), 1, widths) * (imp$nmis > 0)
+  sum(sets * (imp$nmis * p^2 / 2 + groups * p^3 / 6 + nrow(imp$data) * p))
+}
+
+square <- matrix(rnorm(1e6), 1000)
+per_multiplication <- typical(\() square %*% square) / 1e9
+
 measure <- function(name) {
   case <- cases[[name]]
   data <- case$make()
-  time <- system.time(rlang::inject(impute(data, !!!case$call, seed = 1, threads = 1)))[[1]]
+  time <- seconds(imp <- rlang::inject(impute(data, !!!case$call, seed = 1, threads = 1)))
   sweep <- time / (case$call$m * case$call$maxit)
   peak <- peak_gigabytes()
   ratio <- if (case$peer) sprintf("%.0f", time_mice(data, nnet.MaxNWts = 1e5) / sweep) else ""
-  sprintf("| %s | %d | %.3g | %.2g | %.2f | %s |", name, case$call$m, time, sweep, peak, ratio)
+  distance <- sweep / (per_multiplication * multiplications(imp, length(imp$monitors)))
+  row <- "| %s | %d | %.3g | %.2g | %.2f | %s | %g |"
+  list(distance, sprintf(row, name, case$call$m, time, sweep, peak, ratio, signif(distance, 2)))
 }
 
-cat("| shape | m | call, s | sweep, s | peak, GB | times mice |\n|---|--:|--:|--:|--:|--:|\n")
-for (name in grep(c(commandArgs(TRUE), "")[1], names(cases), value = TRUE)) {
-  writeLines(parallel::mccollect(parallel::mcparallel(measure(name)))[[1]])
-}
+picked <- grep(c(commandArgs(TRUE), "")[1], names(cases), value = TRUE)
+rows <- lapply(picked, function(name) parallel::mccollect(parallel::mcparallel(measure(name)))[[1]])
+writeLines(c(
+  "| shape | m | call, s | sweep, s | peak, GB | times mice | over the arithmetic |",
+  "|---|--:|--:|--:|--:|--:|--:|",
+  vapply(rows, `[[`, "", 2)[order(-vapply(rows, `[[`, 0, 1))]
+))
