@@ -53,6 +53,13 @@ test_that("draws follow the exact conditional distribution, however sharp and ho
   expect_equal(drawn(), 12, tolerance = 0.01)
 })
 
+test_that("the steps keep a covariate's spread, where some modes are narrow and others not", {
+  whole <- withr::with_seed(2, transform(data.frame(x = rnorm(60000)), y = x + x^2 + rnorm(60000)))
+  data <- with_gaps(whole, "x", 0.6)
+  imp <- impute(data, analysis_model(y ~ x + I(x^2)), m = 6, maxit = 4, seed = 1)
+  expect_equal(sd(imputed(imp, "x")), sd(whole$x[is.na(data$x)]), tolerance = 0.01)
+})
+
 test_that("terms that R computes agree with native ones, and R is asked a few times a step", {
   whole <- curved(3000)
   data <- transform(whole, x = hide_by(x, y))

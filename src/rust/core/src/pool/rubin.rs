@@ -113,17 +113,29 @@ fn mean_of(vectors: &[f64], length: usize) -> Vec<f64> {
 mod tests {
     use super::*;
 
+    fn one_term(estimates: &[f64], variances: &[f64], complete_df: f64) -> Term {
+        pool_each(estimates, variances, &[complete_df])[0]
+    }
+
+    #[test]
+    fn the_jackknife_pools_all_the_others() {
+        let found = pool_without_each(&[1.0, 2.0, 7.0, 3.0], &[3.0, 4.0, 9.0, 5.0], &[9.0])[2];
+        let expected = one_term(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], 9.0);
+        assert!((found.estimate - 2.0).abs() + (found.between - 1.0).abs() < 1e-12);
+        assert!((found.within - 4.0).abs() + (found.df - expected.df).abs() < 1e-12);
+    }
+
     #[test]
     fn three_imputations_worked_by_hand() {
         let pooled = Pooled::new(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], 1);
         assert_eq!([pooled.estimate[0], pooled.within[0], pooled.between[0]], [2.0, 4.0, 1.0]);
-        let term = Term::new(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], f64::INFINITY);
+        let term = one_term(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], f64::INFINITY);
         let found = [pooled.total[0], term.rvi, term.lambda, term.df, term.fmi];
         let expected = [16.0 / 3.0, 1.0 / 3.0, 0.25, 32.0, 1.0 - 33.0 / 35.0 * 0.75];
         assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{found:?}");
         // With 9 complete-data df, 9 * 10/12 * 3/4 = 5.625 are left.
         assert!(
-            (Term::new(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], 9.0).df
+            (one_term(&[1.0, 2.0, 3.0], &[3.0, 4.0, 5.0], 9.0).df
                 - 1.0 / (1.0 / 32.0 + 1.0 / 5.625))
                 .abs()
                 < 1e-12
@@ -132,7 +144,7 @@ mod tests {
 
     #[test]
     fn equal_estimates_give_no_nan() {
-        let term = Term::new(&[0.1; 7], &[0.3; 7], f64::INFINITY);
+        let term = one_term(&[0.1; 7], &[0.3; 7], f64::INFINITY);
         assert_eq!([term.rvi, term.lambda, term.df, term.fmi], [0.0, 0.0, f64::INFINITY, 0.0]);
     }
 }

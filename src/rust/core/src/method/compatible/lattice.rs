@@ -1,8 +1,8 @@
 //! Draws a number by weighing a lattice of values that passes through its current one. Whatever
 //! the spacing, that is an exact Gibbs step, and unlike a local one it crosses between modes, such
 //! as the two roots of a square. Where the spacing is over twice a mode's SD it could not move
-//! within the mode, so finer lattices follow. A row that has needed them once always takes them:
-//! choosing them by its current value would drive it towards the flatter parts.
+//! within the mode, so finer lattices follow. A row that has needed them takes them in every
+//! later sweep: choosing them by its current value would drive it towards the flatter parts.
 
 use rand::RngExt;
 
@@ -107,23 +107,37 @@ impl Draw<'_> {
         if 2 * found.coarse.len() > all.len() {
             resolution.points = MOST_POINTS.min(2 * points);
         }
-        let (rounds, stuck) = (&mut resolution.fine_rounds, found.stuck);
+        self.refine(all, found.coarse, &mut resolution.fine_rounds, rng, out)?;
+        Ok(found.stuck)
+    }
+
+    /// Takes each row's fine `rounds`, and raises those of the `coarse` places.
+    fn refine(
+        &self,
+        mut all: Vec<Lattice>,
+        mut coarse: Vec<usize>,
+        rounds: &mut Vec<u8>,
+        rng: &mut Stream,
+        out: &mut [f64],
+    ) -> Result<(), Failure> {
         let row = |place: usize| self.visit.recipients[place] as usize;
         rounds.resize(self.visit.table.design.plan.rows, 0);
+        // The start is no draw, and has nothing to keep. Finer lattices are too short to reach a
+        // flatter part. So only the first fine round must wait for the next sweep.
+        if self.visit.sweep > 1 {
+            all.retain(|lattice| rounds[row(lattice.place)] > 0);
+        }
         for round in 1..=MOST_FINE {
-            found
-                .coarse
-                .iter()
-                .for_each(|&place| rounds[row(place)] = rounds[row(place)].max(round));
+            coarse.iter().for_each(|&place| rounds[row(place)] = rounds[row(place)].max(round));
             all.retain(|lattice| rounds[row(lattice.place)] >= round);
             // The current point is anywhere among the new ones, which keeps the step exact.
             for lattice in &mut all {
                 lattice.spacing *= FINER;
                 lattice.first -= rng.random_range(0..FINE_POINTS) as f64 * lattice.spacing;
             }
-            found = self.round(&mut all, FINE_POINTS, None, rng, out)?;
+            coarse = self.round(&mut all, FINE_POINTS, None, rng, out)?.coarse;
         }
-        Ok(stuck)
+        Ok(())
     }
 
     /// Follows the rare rows whose outcome calls for a value beyond the first lattice.

@@ -161,6 +161,30 @@ mod tests {
     }
 
     #[test]
+    fn draws_keep_the_moments_of_their_sample() {
+        let mut rng = stream(1, 0, 0, 0);
+        let scores: Vec<f64> = (-100..=100).map(|k| 0.05 * f64::from(k)).collect();
+        let density = |z: f64| 0.05 * (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt();
+        for rows in [500, 3000] {
+            let (mut drawn, mut seen) = ([0.0; 2], [0.0; 2]);
+            for _ in 0..1000 {
+                let residuals = normals(&mut rng, rows);
+                let shape = Shape::draw(&residuals, &vec![1.0; rows], &mut rng).unwrap();
+                for (k, power) in [2, 4].into_iter().enumerate() {
+                    drawn[k] += scores
+                        .iter()
+                        .map(|&z| density(z) * shape.residual(z).powi(power))
+                        .sum::<f64>();
+                    seen[k] += residuals.iter().map(|x| x.powi(power)).sum::<f64>() / rows as f64;
+                }
+            }
+            // A predictive distribution is a little wider than its sample.
+            assert!((0.995..1.015).contains(&(drawn[0] / seen[0])), "{drawn:?} {seen:?}");
+            assert!((0.98..1.25).contains(&(drawn[1] / seen[1])), "{drawn:?} {seen:?}");
+        }
+    }
+
+    #[test]
     fn draws_vary_as_a_median_does() {
         let mut rng = stream(1, 0, 0, 0);
         let mut median = |_| {
