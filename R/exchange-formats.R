@@ -1,8 +1,8 @@
 # What Stata's, SPSS's and SAS's files can hold.
 
 # `imputation` names the column that numbers them. `label` and `value_label` are the most bytes of
-# each kind of label, `text` those of a cell, and `sizes` bound the numbers. `tags` writes the letter
-# of a missing value.
+# each kind of label, `text` those of a cell, and `sizes` bound the numbers. `tags` writes the
+# letter of a missing value.
 file_formats <- list(
   dta = list(
     program = "Stata",

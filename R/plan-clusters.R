@@ -1,6 +1,6 @@
 # The clusters that rules name. Each of a plan's `clusters` has a `name`, the expressions that it
-# is `by`, the cluster `of` each row and their `count`. A rule's levels each have the number of their
-# `clusters` and their `slopes`.
+# is `by`, the cluster `of` each row and their `count`. A rule's levels each have the number of
+# their `clusters` and their `slopes`.
 
 cluster_columns <- function(rules) {
   by <- unlist(lapply(rules, function(rule) lapply(rule$bars, `[[`, "by")))

@@ -24,9 +24,8 @@
 #' that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 #' are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
 #' never negative if no observed value is, and are rounded if all are whole. A rule of
-#' [by_normal()],
-#' [by_logit()] or [by_multilevel()] replaces this model, and can add bounds or a condition. There
-#' `.` means the other covariates.
+#' [by_normal()], [by_logit()] or [by_multilevel()] replaces this model, and can add bounds or a
+#' condition. There `.` means the other covariates.
 #'
 #' **The outcome** may have gaps. It is drawn from the analysis model's terms and the auxiliary
 #' columns, by matching where normal draws cannot fit. A missing time or status comes from two Cox
@@ -37,8 +36,8 @@
 #'
 #' Three kinds of covariate are imputed by plain chained equations: one that the outcome is computed
 #' from, one that is in another covariate's condition, and one that is constant within clusters.
-#' If the last is multiplied by a covariate that varies within them, each cluster's own slope on that
-#' covariate predicts it, which keeps the interaction.
+#' If the last is multiplied by a covariate that varies within them, each cluster's own slope on
+#' that covariate predicts it, which keeps the interaction.
 #'
 #' A category is imputed only if it was observed. That holds for a number with few values too, so
 #' give it a rule of [by_normal()] if its highest or lowest value may never have been seen.

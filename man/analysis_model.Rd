@@ -22,7 +22,7 @@ this rule, each covariate is drawn given the analysis model itself (Bartlett and
 }
 \details{
 Give the largest model that you will fit. Its terms may be any that work row by row, such as
-\code{x:z}, \code{log(x)}, \code{splines::ns(x, 3)} or a column of \code{\link[=derive]{derive()}}. Products, whole powers and
+\code{x:z}, \code{log(x)}, \code{splines::ns(x, 3)} or a column of \code{\link[ggplot2:derive]{derive()}}. Products, whole powers and
 \code{poly()} are the quickest.\tabular{ll}{
    Model \tab Write \cr
    Linear \tab \code{y ~ x + I(x^2)} \cr
@@ -42,9 +42,8 @@ most ten values, it is a logit. Other numbers get a regression whose residuals t
 that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
 never negative if no observed value is, and are rounded if all are whole. A rule of
-\code{\link[=by_normal]{by_normal()}},
-\code{\link[=by_logit]{by_logit()}} or \code{\link[=by_multilevel]{by_multilevel()}} replaces this model, and can add bounds or a condition. There
-\code{.} means the other covariates.
+\code{\link[=by_normal]{by_normal()}}, \code{\link[=by_logit]{by_logit()}} or \code{\link[=by_multilevel]{by_multilevel()}} replaces this model, and can add bounds or a
+condition. There \code{.} means the other covariates.
 
 \strong{The outcome} may have gaps. It is drawn from the analysis model's terms and the auxiliary
 columns, by matching where normal draws cannot fit. A missing time or status comes from two Cox
@@ -55,6 +54,11 @@ consequences of the outcome. Their own models gain the analysis model's terms.
 
 Three kinds of covariate are imputed by plain chained equations: one that the outcome is computed
 from, one that is in another covariate's condition, and one that is constant within clusters.
+If the last is multiplied by a covariate that varies within them, each cluster's own slope on
+that covariate predicts it, which keeps the interaction.
+
+A category is imputed only if it was observed. That holds for a number with few values too, so
+give it a rule of \code{\link[=by_normal]{by_normal()}} if its highest or lowest value may never have been seen.
 }
 
 \examples{
