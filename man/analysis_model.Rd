@@ -22,7 +22,7 @@ this rule, each covariate is drawn given the analysis model itself (Bartlett and
 }
 \details{
 Give the largest model that you will fit. Its terms may be any that work row by row, such as
-\code{x:z}, \code{log(x)}, \code{splines::ns(x, 3)} or a column of \code{\link[ggplot2:derive]{derive()}}. Products, whole powers and
+\code{x:z}, \code{log(x)}, \code{splines::ns(x, 3)} or a column of \code{\link[=derive]{derive()}}. Products, whole powers and
 \code{poly()} are the quickest.\tabular{ll}{
    Model \tab Write \cr
    Linear \tab \code{y ~ x + I(x^2)} \cr
