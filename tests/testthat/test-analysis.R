@@ -60,6 +60,16 @@ test_that("the steps keep a covariate's spread, where some modes are narrow and 
   expect_equal(sd(imputed(imp, "x")), sd(whole$x[is.na(data$x)]), tolerance = 0.01)
 })
 
+test_that("a row that lacks both factors of a high product is not left in the unlikely mode", {
+  whole <- withr::with_seed(1, data.frame(x = rnorm(40000), z = rnorm(40000), e = rnorm(40000)))
+  whole <- with(whole, data.frame(x, z, y = (x + z + x * z) / 2 + e))
+  data <- transform(whole, x = hide_by(x, y), z = hide_by(z, y, 3))
+  imp <- impute(data, analysis_model(y ~ x * z), m = 4, seed = 1)
+  unlikely <- function(d) sum(d$x < -1.5 & d$z < -1.5 & d$y > 3)
+  expect_lt(mean(vapply(complete(imp, "all"), unlikely, 0)), unlikely(whole) + 5)
+  expect_recovered(imp, whole, \(d) lm(y ~ x * z, d))
+})
+
 test_that("terms that R computes agree with native ones, and R is asked a few times a step", {
   whole <- curved(3000)
   data <- transform(whole, x = hide_by(x, y))

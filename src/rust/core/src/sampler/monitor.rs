@@ -160,7 +160,7 @@ fn own_statistics(design: &Design, schedule: &[Scheduled], step: usize) -> [Stat
     })
 }
 
-/// The analysis model starts from covariates that ignore the outcome, and a sweep keeps at least
+/// The analysis model starts from a fit that may be far off, and a sweep keeps at least
 /// the share of that error that the gaps have among the rows.
 fn strength(plan: &Plan) -> Option<Statistic> {
     let fits_it = |&step: &usize| matches!(plan.steps[step].method, Choice::Compatible(_));

@@ -85,6 +85,22 @@ impl Compatible {
         };
         Self { options, start, covariate, outcome }
     }
+
+    /// The outcome is among them. A row that lacks two covariates can have two modes, as when their
+    /// product is high, and draws of one at a time stay in the mode that they start in.
+    fn starting_predictors(&self, visit: &Visit) -> Vec<usize> {
+        let outcome = match self.options.response {
+            Response::Normal { column, .. }
+            | Response::Binary { column }
+            | Response::Poisson { column, .. } => vec![column],
+            Response::Cox(columns) => vec![columns.time, columns.status],
+        };
+        let own = outcome.into_iter().flat_map(|column| visit.own_features(column));
+        let mut all: Vec<usize> = visit.predictors.iter().copied().chain(own).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
 }
 
 impl Method for Compatible {
@@ -96,6 +112,8 @@ impl Method for Compatible {
         out: &mut [f64],
     ) -> Result<Report, Failure> {
         if visit.sweep == 0 {
+            let predictors = &self.starting_predictors(visit);
+            let visit = &Visit { predictors, contrasts: None, ..*visit };
             let report = self.start.draw(visit, rng, scratch, out)?;
             if self.covariate.is_measured() {
                 // Bounds may lie beyond every donor.

@@ -21,9 +21,9 @@ use crate::numeric::{dot, lower};
 use crate::sampler::known::Classes;
 use crate::sampler::visit::{Report, Visit};
 
-/// The starting fill ignores the outcome, so a model of all rows would start flat, and the draws
-/// that suit it would hold it there by their leverage. These sweeps fit the complete rows instead,
-/// if there are so many for each term.
+/// The starting fill has only straight lines, so a model of all rows would start flat, and the
+/// draws that suit it would hold it there by their leverage. These sweeps fit the complete rows
+/// instead, if there are so many for each term.
 const ANCHORED_SWEEPS: usize = 3;
 const ROWS_PER_TERM: usize = 5;
 
