@@ -8,9 +8,11 @@ cross_level_step <- function(step, book) {
   if (is.null(step$constant_in) || is.na(analysis$response["outcome"]) || !by_default) {
     return(step)
   }
-  slopes <- lapply(cross_level_partners(step, book), enter_slopes, step$constant_in, book)
-  terms <- if (length(slopes)) enter_terms(book, slopes, TRUE)$numbers
-  step$terms <- c(step$terms, at_level(as.integer(terms), step$constant_in, book))
+  partners <- cross_level_partners(step, book)
+  if (length(partners)) {
+    term <- enter_terms(book, list(enter_slopes(partners, step$constant_in, book)), TRUE)$numbers
+    step$terms <- c(step$terms, at_level(term, step$constant_in, book))
+  }
   step
 }
 
@@ -33,33 +35,51 @@ enter_slopes <- function(partners, clusters, book) {
   expr <- rlang::call2(
     "cluster_slopes",
     written(outcome),
-    !!!lapply(partners, written),
+    !!!lapply(partners, function(factors) rlang::call2("list", !!!lapply(factors, written))),
     by = rlang::call2("list", !!!book$clusters[[clusters]]$by)
   )
   env <- rlang::env(book$analysis$env, cluster_slopes = cluster_slopes)
   number <- enter_variable(book, rlang::new_quosure(expr, env))
-  names <- variable_names(book$variables[c(outcome, partners)])
-  name <- sprintf("slope of %s on %s", names[1], paste(names[-1], collapse = ":"))
+  label <- function(numbers) paste(variable_names(book$variables[numbers]), collapse = ":")
+  name <- sprintf(
+    "slopes of %s on %s",
+    label(outcome),
+    paste(lapply(partners, label), collapse = " + ")
+  )
   book$variables[[number]][c("name", "in_groups")] <- list(name, TRUE)
   number
 }
 
-# For each row, how far its cluster's slope of `y` on the product of `...` is from the common one,
-# with a column for each of the product's. Half an average cluster at the common slope steadies it.
+# Each of `...` lists the factors of a product. For each row, there are two columns for each of the
+# products' own: its cluster's slope of `y` on that, and its part in the slope between clusters.
 cluster_slopes <- function(y, ..., by) {
   of <- vctrs::vec_group_id(plain_frame(rlang::set_names(by, seq_along(by))))
   times <- function(a, b) do.call(cbind, lapply(seq_len(ncol(b)), function(j) a * b[, j]))
-  x <- Reduce(times, lapply(list(...), product_columns))
-  y <- product_columns(y)[, 1]
-  known <- is.finite(y + rowSums(x))
-  total <- function(values) rowsum(replace(values, !known, 0), of)
-  x <- x - (total(x) / pmax(c(total(known + 0)), 1))[of, , drop = FALSE]
-  squares <- total(x^2)
-  products <- total(x * y)
-  each <- function(values) rep(values, each = nrow(squares))
-  typical <- each(pmax(colMeans(squares), .Machine$double.xmin))
-  slopes <- (products - squares * each(colMeans(products)) / typical) / (squares + typical / 2)
-  unname(slopes[of, ])
+  products <- lapply(list(...), function(factors) Reduce(times, lapply(factors, product_columns)))
+  all <- do.call(cbind, c(list(product_columns(y)[, 1]), products))
+  known <- is.finite(rowSums(all))
+  all[!known, ] <- 0
+  sizes <- c(rowsum(known + 0, of))
+  means <- rowsum(all, of) / pmax(sizes, 1)
+  within <- (all - means[of, , drop = FALSE]) * known
+  between <- sweep(means, 2, colSums(all) / max(sum(sizes), 1)) * (sizes > 0)
+  slopes <- own_slopes(within[, 1], within[, -1, drop = FALSE], of)
+  unname(cbind(slopes, between[, 1] * between[, -1, drop = FALSE])[of, , drop = FALSE])
+}
+
+# How far each cluster's slopes are from the common ones, by backfitting. Half an average cluster
+# at the common slopes steadies them.
+own_slopes <- function(y, x, of) {
+  left <- stats::.lm.fit(x, y)$residuals
+  squares <- rowsum(x^2, of)
+  steadied <- sweep(squares, 2, pmax(colMeans(squares) / 2, .Machine$double.xmin), "+")
+  slopes <- 0 * squares
+  for (k in rep(seq_len(ncol(x)), if (ncol(x) > 1) 4 else 1)) {
+    left <- left + x[, k] * slopes[of, k]
+    slopes[, k] <- rowsum(x[, k] * left, of) / steadied[, k]
+    left <- left - x[, k] * slopes[of, k]
+  }
+  slopes
 }
 
 # Categories are indicators of all but the first.

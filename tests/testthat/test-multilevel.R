@@ -211,9 +211,10 @@ test_that("a multilevel run is carried on, and fills new rows of old and new clu
 
 test_that("a cluster's slope is its own departure from the common one, steadied", {
   # The slopes are 1 and 3, on sums of squares of 2 and 8, so the common one is 2.6.
-  x <- c(-1, 1, -2, 2, NA)
-  slopes <- cluster_slopes(c(4, 6, -6, 6, 1), x, by = list(c("a", "a", "b", "b", "b")))
-  expect_equal(slopes, rep(c(-1.6 * 2 / 4.5, 0.4 * 8 / 10.5), 2:3))
+  # The means of x are 1 from the overall mean, and those of y 2.5.
+  x <- c(-1, 1, 0, 4, NA)
+  slopes <- cluster_slopes(c(4, 6, -6, 6, 1), list(x), by = list(c("a", "a", "b", "b", "b")))
+  expect_equal(slopes, cbind(rep(c(-1.6 * 2 / 4.5, 0.4 * 8 / 10.5), 2:3), -2.5))
 })
 
 test_that("a product with a cluster's own column is recovered", {
