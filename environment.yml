@@ -29,6 +29,7 @@ dependencies:
   - r-mass
   - r-mice>=3.19
   - r-miceadds
+  - r-mirai
   - r-mitml
   - r-mitools
   - r-modelsummary

@@ -16,8 +16,8 @@
 #' round, until they show where to stop, and then all are run that far.
 #'
 #' Work whose worker is lost is sent again, twice at most. After that there is an error, which holds
-#' the finished imputations or fits as `rlang::last_error()$finished`. Before version 1.40, future
-#' does not replace a lost worker.
+#' the finished imputations or fits as `rlang::last_error()$finished`. A lost mirai daemon is not
+#' replaced, and neither is any other worker before version 1.40 of future.
 #'
 #' @section Array jobs:
 #' Give each task the same call, with a `seed`, a `maxit` and its own `chains`, and save its result.
@@ -71,12 +71,24 @@ on_workers <- function(name, tasks, shared, objects, show = identity) {
     futures <- lapply(tasks[open], launch)
     for (k in seq_along(open)) {
       value <- futures[[k]]
-      values[[open[k]]] <- if (is_lost(value)) value else lost_or(future::value(value))
+      values[[open[k]]] <- if (is_lost(value)) value else lost_or(await(value))
       show(mean(lengths(values) > 0))
     }
     open <- which(vapply(values, is_lost, NA))
   }
   values
+}
+
+# mirai replaces no daemon, and holds work for ever once the last is gone.
+await <- function(work) {
+  while (inherits(work, "MiraiFuture") && !future::resolved(work)) {
+    if (mirai::status()$connections == 0) {
+      lost_or(future::value(future::cancel(work)))
+      stop(future::FutureError("No mirai daemon is left."))
+    }
+    Sys.sleep(0.005)
+  }
+  future::value(work)
 }
 
 lost_or <- function(code) tryCatch(code, FutureError = identity)

@@ -149,3 +149,14 @@ test_that("what the workers lack is named", {
   withr::defer(detach("package:lacunaAbsent"))
   expect_error(suppressWarnings(impute(airquality, future = TRUE)), "lacunaAbsent")
 })
+
+test_that("work that waits for a mirai daemon is lost once none is left", {
+  skip_if_not_installed("mirai")
+  local_workers("multisession", workers = 2)
+  as_mirai <- function(work) structure(work, class = c("MiraiFuture", class(work)))
+  lost <- suppressWarnings(lost_or(await(as_mirai(future::future(Sys.sleep(60))))))
+  expect_s3_class(lost, "FutureError")
+  expect_match(conditionMessage(lost), "No mirai daemon")
+  local_mocked_bindings(status = function() list(connections = 1L), .package = "mirai")
+  expect_identical(await(as_mirai(future::future(is.null(Sys.sleep(0.2))))), TRUE)
+})
