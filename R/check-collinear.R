@@ -30,7 +30,7 @@ scaled_columns <- function(variable) {
 observed_precision <- function(x) {
   whole <- stats::complete.cases(x)
   exact <- sum(whole) >= 2 * ncol(x) + 10 || all(whole)
-  r <- suppressWarnings(if (exact) stats::cor(x[whole, ]) else pairwise_correlation(scale(x))$r)
+  r <- suppressWarnings(if (exact) stats::cor(x[whole, ]) else pairwise_correlation(list(x))$r)
   r[is.na(r)] <- 0
   diag(r) <- 1
   spectrum <- eigen(r, symmetric = TRUE)

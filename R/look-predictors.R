@@ -44,48 +44,60 @@ missing_predictors <- function(data, ..., min_cor = 0.1) {
       "There is no column with gaps to predict, or no other column to predict it from."
     )
   }
-  relations <- pairwise_relations(variables, pool)
-  relations$names <- variable_names(variables)
-  relations$unknown <- vapply(
-    variables[pool],
-    function(x) is.na(x$numbers[[1]]),
-    logical(nrow(data))
-  )
-  table <- bind_tables(lapply(targets, predictor_rows, relations, variables))
+  table <- predictor_table(variables, pool, targets)
   table$useful <- abs(table$values) >= min_cor & table$p.values < 0.05 & table$usable >= 0.1
   structure(table, min_cor = min_cor, class = c("lacuna_predictors", "data.frame"))
 }
 
-predictor_rows <- function(target, relations, variables) {
-  owner <- relations$owner
-  others <- setdiff(relations$numbers, target)
-  # For each other column, its strongest correlation and that one's p-value.
-  strongest <- function(r, pairs) {
-    by <- rep(owner, ncol(r))
-    ranked <- order(-abs(r))
-    best <- ranked[match(others, by[ranked])]
-    df <- pmax(pairs[best] - 2, 1)
-    p <- 2 * stats::pt(-abs(r[best]) * sqrt(df / pmax(1 - r[best]^2, 1e-300)), df)
-    list(r = r[best], p = pmin(p * tabulate(by)[others], 1))
+predictor_table <- function(variables, pool, targets) {
+  relations <- pairwise_relations(variables, pool)
+  places <- match(targets, pool)
+  predictor <- rep(seq_along(pool), length(targets))
+  target <- rep(places, each = length(pool))
+  owner <- match(relations$owner, pool)
+  tested <- function(r, pairs, across) {
+    cells <- c(strongest_cells(r, owner, across)[, places])
+    p <- correlation_p(r[cells], pairs[cells])
+    tries <- tabulate(owner)[predictor] * tabulate(across)[target]
+    list(r = r[cells], p = pmin(p * tries, 1))
   }
-  own <- owner == target
-  values <- strongest(relations$r[, own, drop = FALSE], relations$pairs[, own])
-  gaps <- strongest(
-    relations$with_gaps[, relations$numbers == target, drop = FALSE],
-    diag(relations$pairs)
-  )
-  lost <- variables[[target]]$gaps
-  usable <- 1 - colMeans(relations$unknown[lost, , drop = FALSE])
+  values <- tested(relations$r, relations$pairs, owner)
+  seen <- rep(diag(relations$pairs), length(pool))
+  gaps <- tested(relations$with_gaps, seen, seq_along(pool))
+  lost <- lapply(variables[pool], `[[`, "gaps")
+  shared <- matrix(from_rust(.Call(wrap__count_shared_rows, lost)), length(pool))[, places]
+  names <- variable_names(variables[pool])
   table <- new_table(
-    column = variables[[target]]$name,
-    predictor = relations$names[others],
+    column = names[target],
+    predictor = names[predictor],
     values = values$r,
     p.values = values$p,
     missingness = gaps$r,
     p.missingness = gaps$p,
-    usable = usable[relations$numbers != target]
+    usable = 1 - c(shared) / lengths(lost)[target]
   )
-  vctrs::vec_slice(table, order(-pmax(abs(values$r), abs(gaps$r))))
+  rows <- order(match(target, places), -pmax(abs(values$r), abs(gaps$r)))
+  vctrs::vec_slice(table, rows[predictor[rows] != target[rows]])
+}
+
+# For each pair of variables, the cell of `r` with their strongest correlation. `down` and `across`
+# number the variables that its rows and columns belong to.
+strongest_cells <- function(r, down, across) {
+  by_owner <- function(cells, owner) {
+    best <- cells[, !duplicated(owner), drop = FALSE]
+    for (k in which(tabulate(owner) > 1)) {
+      own <- cells[, owner == k, drop = FALSE]
+      strengths <- matrix(abs(r[c(own)]), nrow(own))
+      best[, k] <- own[cbind(seq_len(nrow(own)), max.col(strengths, "first"))]
+    }
+    t(best)
+  }
+  by_owner(by_owner(matrix(seq_along(r), nrow(r)), across), down)
+}
+
+correlation_p <- function(r, pairs) {
+  df <- pmax(pairs - 2, 1)
+  2 * stats::pt(-abs(r) * sqrt(df / pmax(1 - r^2, 1e-300)), df)
 }
 
 #' @export
@@ -94,14 +106,15 @@ print.lacuna_predictors <- function(x, most = 20, ...) {
     return(NextMethod())
   }
   columns <- utils::head(unique(x$column), most)
-  named <- function(column, r, counts) {
-    rows <- which(x$column == column & counts)
+  own <- split(seq_len(nrow(x)), factor(x$column, columns))
+  named <- function(rows, r, counts) {
+    rows <- rows[which(counts[rows])]
     rows <- rows[order(-abs(r[rows]))]
     if (length(rows)) some_of(sprintf("%s (%.2f)", x$predictor[rows], r[rows]), 5) else "nothing"
   }
   tells <- abs(x$missingness) >= attr(x, "min_cor") & x$p.missingness < 0.05
-  values <- vapply(columns, named, "", x$values, x$useful)
-  gaps <- vapply(columns, named, "", x$missingness, tells)
+  values <- vapply(own, named, "", x$values, x$useful)
+  gaps <- vapply(own, named, "", x$missingness, tells)
   cells <- list(
     column = c(rbind(columns, "")),
     of = rep(c("values", "gaps"), length(columns)),

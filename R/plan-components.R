@@ -39,9 +39,9 @@ add_components <- function(narrowed, auxiliary, count, targets) {
 # given its observed cells, in probabilistic PCA (Tipping and Bishop, 1999), found
 # by filling its gaps from the scores in turn.
 principal_components <- function(variables, numbers, count, rounds = 15) {
-  scores <- standard_scores(variables, numbers)$scores
+  scores <- standard_scores(variables[numbers])
   rows <- judging_rows(variables[[numbers[1]]])
-  axes <- eigen(pairwise_correlation(scores[rows, , drop = FALSE])$r, symmetric = TRUE)
+  axes <- eigen(pairwise_correlation(list(scores[rows, , drop = FALSE]))$r, symmetric = TRUE)
   first <- seq_len(max(min(count, sum(axes$values > 1e-6)), 1))
   noise <- max(sum(axes$values[-first]) / max(ncol(scores) - length(first), 1), 0)
   loadings <- axes$vectors[, first, drop = FALSE]

@@ -27,10 +27,7 @@ cross_level_partners <- function(step, book) {
 }
 
 enter_slopes <- function(partners, clusters, book) {
-  written <- function(k) {
-    variable <- book$variables[[k]]
-    if (variable$role == "term") rlang::quo_squash(variable$written) else as.name(variable$name)
-  }
+  written <- function(k) term_expression(book$variables[[k]])
   outcome <- book$analysis$response[["outcome"]]
   expr <- rlang::call2(
     "cluster_slopes",

@@ -40,7 +40,7 @@ complete_scores <- function(variables, trained) {
   complete <- which(vapply(variables, usable, NA))
   x <- cbind(
     rep(1, length(trained)),
-    if (length(complete)) standard_scores(variables, complete)$scores
+    if (length(complete)) standard_scores(variables[complete])
   )
   replace(x, is.na(x), 0)
 }

@@ -1,27 +1,28 @@
 # How columns with gaps relate to each other, before any is filled.
 
-# Some variables as a matrix of standard scores with `NA` in the gaps, and the
-# `owner` of each column. A nominal one has a column for each of its commonest classes.
-standard_scores <- function(variables, numbers, most_classes = 30) {
-  each <- function(variable) {
-    scores <- do.call(cbind, variable$numbers)
-    scores[variable$gaps, ] <- NA
-    scores[is.infinite(scores)] <- NA
-    if (is_nominal(variable$codec)) {
-      common <- utils::head(order(-class_counts(variable)), most_classes)
-      scores <- outer(scores[, 1], variable$codec$classes[common], "==")
-    }
-    trained <- if (length(variable$untrained)) {
-      scores[-variable$untrained, , drop = FALSE]
-    } else {
-      scores
-    }
-    spread <- vapply(seq_len(ncol(scores)), function(j) stats::sd(trained[, j], TRUE), 0)
-    by_column <- function(x) if (length(x) > 1) rep(x, each = nrow(scores)) else x
-    (scores - by_column(colMeans(trained, TRUE))) / by_column(replace(spread, spread %in% 0, NA))
+# Some `rows` of a variable as columns, with `NA` in the gaps. A nominal one has a column for each
+# of its commonest classes.
+related_columns <- function(variable, rows = NULL, most_classes = 30) {
+  columns <- lapply(variable$numbers, blank_out, variable$gaps)
+  columns <- if (is.null(rows)) columns else lapply(columns, `[`, rows)
+  if (!is_nominal(variable$codec)) {
+    return(columns)
   }
-  parts <- lapply(variables[numbers], each)
-  list(scores = do.call(cbind, parts), owner = rep(numbers, vapply(parts, ncol, 0L)))
+  common <- utils::head(order(-class_counts(variable)), most_classes)
+  lapply(variable$codec$classes[common], function(class) as.double(columns[[1]] == class))
+}
+
+# Those columns of some variables, as a matrix of standard scores by the training data.
+standard_scores <- function(variables) {
+  each <- function(variable) {
+    lapply(related_columns(variable), function(x) {
+      x[is.infinite(x)] <- NA
+      trained <- if (length(variable$untrained)) x[-variable$untrained] else x
+      spread <- stats::sd(trained, TRUE)
+      (x - mean(trained, na.rm = TRUE)) / if (spread %in% 0) NA else spread
+    })
+  }
+  do.call(cbind, unlist(lapply(variables, each), recursive = FALSE))
 }
 
 # Enough rows to judge correlations by, spread evenly through the training data.
@@ -34,52 +35,24 @@ thin_out <- function(x, most) {
   if (length(x) > most) x[round(seq(1, length(x), length.out = most))] else x
 }
 
-# The correlation of each column of `a` with each of `b`, or with each other, over the rows that
-# have both. Both are in standard scores. Matrix products are far faster than `cor()`'s pairs.
-pairwise_correlation <- function(a, b = NULL) {
-  correlate_filled(filled_scores(a), if (!is.null(b)) filled_scores(b))
+# The correlation `r` of each column in `a` with each in `b`, or with each other, over the `pairs`
+# of values that both have. Each is a list of columns or matrices.
+pairwise_correlation <- function(a, b = list()) {
+  found <- from_rust(.Call(wrap__correlate_columns, a, b, NROW(a[[1]])))
+  lapply(found, matrix, nrow = sum(vapply(a, NCOL, 0L)))
 }
 
-# Scores with zero in their gaps, and which are `seen`, as numbers.
-filled_scores <- function(x) {
-  gaps <- is.na(x)
-  x[gaps] <- 0
-  list(values = x, squares = x * x, seen = 1 - gaps, whole = !any(gaps))
-}
-
-correlate_filled <- function(a, b = NULL) {
-  # Sums of the columns of `x` over the rows that each column of `other` has.
-  over <- function(x, other) {
-    if (other$whole) matrix(colSums(x), ncol(x), ncol(other$seen)) else crossprod(x, other$seen)
-  }
-  pairs <- if (is.null(b)) crossprod(a$seen) else over(a$seen, b)
-  moments <- function(x, other, pairs) {
-    sums <- over(x$values, other)
-    list(sums = sums, squares = over(x$squares, other) - sums^2 / pairs)
-  }
-  own <- moments(a, b %||% a, pairs)
-  other <- lapply(if (is.null(b)) own else moments(b, a, t(pairs)), t)
-  products <- crossprod(a$values, b$values) - own$sums * other$sums / pairs
-  r <- products / sqrt(pmax(own$squares * other$squares, 1e-12))
-  r[pairs < 10 | own$squares < 1e-6 | other$squares < 1e-6] <- 0
-  list(r = r, pairs = pairs)
-}
-
+# Beside those, each column's `owner`, and its correlation with each variable's gaps.
 pairwise_relations <- function(variables, numbers) {
-  standard <- standard_scores(variables, numbers)
   rows <- judging_rows(variables[[numbers[1]]])
-  scores <- filled_scores(standard$scores[rows, , drop = FALSE])
-  size <- nrow(standard$scores)
-  missing <- vapply(
-    variables[numbers],
-    function(x) replace(numeric(size), x$gaps, 1)[rows],
-    rows + 0
-  )
+  parts <- lapply(variables[numbers], related_columns, rows)
+  columns <- unlist(parts, recursive = FALSE)
+  is_gap <- function(x) as.double(replace(logical(NROW(x$column)), x$gaps, TRUE)[rows])
   c(
-    correlate_filled(scores),
+    pairwise_correlation(columns),
     list(
-      with_gaps = correlate_filled(scores, filled_scores(matrix(missing, length(rows))))$r,
-      owner = standard$owner,
+      with_gaps = pairwise_correlation(columns, lapply(variables[numbers], is_gap))$r,
+      owner = rep(numbers, lengths(parts)),
       numbers = numbers
     )
   )

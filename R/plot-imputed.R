@@ -230,10 +230,7 @@ scatter_partner <- function(view, against, source) {
     as.double(blank_out(bare(column), missing_rows(column)))
   }
   view <- thin_view(view, 2000)
-  rows <- function(j) standard_score(values(j)[view$seen_rows])
-  strength <- function(j) {
-    abs(pairwise_correlation(cbind(standard_score(view$seen)), cbind(rows(j)))$r)
-  }
-  best <- choices[which.max(vapply(choices, strength, 0))]
+  others <- lapply(choices, function(j) values(j)[view$seen_rows])
+  best <- choices[which.max(abs(pairwise_correlation(list(as.double(view$seen)), others)$r))]
   list(name = names(source$columns)[best], values = values(best))
 }

@@ -2,11 +2,12 @@
 
 use extendr_api::prelude::*;
 use lacuna_core::numeric::mixing::{Chains, burn_in};
+use lacuna_core::numeric::pairwise::{correlations, overlaps};
 use lacuna_core::numeric::summary::Summary;
 use lacuna_core::sampler::stopping::Stopping;
 
 use crate::decode::{self, each, number, numbers, places};
-use crate::{answer, encode};
+use crate::{Outcome, answer, encode};
 
 /// Five numbers for each column.
 #[extendr]
@@ -16,6 +17,29 @@ fn summarise_columns(columns: Robj) -> Robj {
         let five = |x: &Summary| [x.count, x.least, x.greatest, x.mean, x.spread];
         Ok(encode::numbers(&found.iter().flat_map(five).collect::<Vec<_>>()))
     })
+}
+
+/// `a` and any `b` are lists of columns or matrices, of so many `rows`.
+#[extendr]
+fn correlate_columns(a: Robj, b: Robj, rows: Robj) -> Robj {
+    answer(|| {
+        let (rows, parts) = (number(&rows)? as usize, |list| each(list, |part| Ok(part.clone())));
+        let (a, b) = (parts(&a)?, parts(&b)?);
+        let (a, b) = (columns_of(&a, rows)?, columns_of(&b, rows)?);
+        let found = correlations(&a, (!b.is_empty()).then_some(&b[..]));
+        Ok(list!(r = encode::matrix(&found.r), pairs = encode::matrix(&found.pairs)).into())
+    })
+}
+
+fn columns_of(parts: &[Robj], rows: usize) -> Outcome<Vec<&[f64]>> {
+    let parts: Outcome<Vec<&[f64]>> = parts.iter().map(numbers).collect();
+    Ok(parts?.into_iter().flat_map(|part| part.chunks(rows.max(1))).collect())
+}
+
+/// [`overlaps`], column after column.
+#[extendr]
+fn count_shared_rows(sets: Robj) -> Robj {
+    answer(|| Ok(encode::matrix(&overlaps(&each(&sets, places)?))))
 }
 
 /// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat
@@ -67,6 +91,8 @@ fn sum_by_group(matrix: Robj, groups: Robj, count: Robj) -> Robj {
 extendr_module! {
     mod summaries;
     fn summarise_columns;
+    fn correlate_columns;
+    fn count_shared_rows;
     fn summarise_chains;
     fn stopping_sweep;
     fn sum_by_group;

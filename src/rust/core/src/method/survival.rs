@@ -34,14 +34,6 @@ impl Columns {
             event: visit.value(self.status, row) == self.event,
         }
     }
-
-    pub fn unobserved(&self, visit: &Visit) -> Vec<u32> {
-        [visit.unobserved_in(self.time), visit.unobserved_in(self.status)].concat()
-    }
-
-    pub fn has_both(&self, visit: &Visit, row: u32) -> bool {
-        !(visit.value(self.time, row) + visit.value(self.status, row)).is_nan()
-    }
 }
 
 /// Coefficients and a baseline hazard under the same random weights, which draws both.
@@ -168,9 +160,9 @@ impl Method for Survival {
     ) -> Result<Report, Failure> {
         let Columns { time, status, .. } = self.columns;
         let tells = |row| visit.is_observed(time, row) || visit.is_observed(status, row);
-        let (rows, others) = visit.rows_where(&self.columns.unobserved(visit), |row| {
-            self.columns.has_both(visit, row) && tells(row)
-        });
+        let both = [self.columns.time, self.columns.status];
+        let (rows, others) = visit
+            .rows_where(&visit.unobserved_in(&both), |row| visit.has_all(&both, row) && tells(row));
         let visit = &Visit { observed: &rows, unobserved: &others, ..*visit };
         let spells: Vec<Spell> = rows.iter().map(|&row| self.columns.spell(visit, row)).collect();
         let mut intervals = self.intervals(visit, &spells);

@@ -70,9 +70,14 @@ impl Cholesky {
         product
     }
 
+    /// `L^-1 C`.
+    pub fn forward_all(&self, mut c: Mat<f64>) -> Mat<f64> {
+        solve_lower_triangular_in_place(self.0.as_ref(), c.as_mut(), Par::Seq);
+        c
+    }
+
     pub fn inverse(&self) -> Mat<f64> {
-        let mut root = Mat::identity(self.size(), self.size());
-        solve_lower_triangular_in_place(self.0.as_ref(), root.as_mut(), Par::Seq);
+        let root = self.forward_all(Mat::identity(self.size(), self.size()));
         root.transpose() * &root
     }
 
@@ -83,9 +88,8 @@ impl Cholesky {
     }
 
     /// The diagonal of `C' A^-1 C`.
-    pub fn inverse_forms(&self, mut c: Mat<f64>) -> Vec<f64> {
-        solve_lower_triangular_in_place(self.0.as_ref(), c.as_mut(), Par::Seq);
-        c.col_iter().map(|column| column.squared_norm_l2()).collect()
+    pub fn inverse_forms(&self, c: Mat<f64>) -> Vec<f64> {
+        self.forward_all(c).col_iter().map(|column| column.squared_norm_l2()).collect()
     }
 }
 

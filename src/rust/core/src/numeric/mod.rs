@@ -11,6 +11,7 @@ pub mod matrix;
 pub mod minimise;
 pub mod mixing;
 pub mod neighbours;
+pub mod pairwise;
 pub mod prefetch;
 pub mod random;
 pub mod spread;

@@ -50,3 +50,9 @@ pub fn by_weight<T>(items: impl Iterator<Item = (T, f64)> + Clone, rng: &mut Str
     }
     last
 }
+
+/// The place of one of some log weights, in proportion to its weight.
+pub fn by_log_weight(logs: impl Iterator<Item = f64> + Clone, rng: &mut Stream) -> Option<usize> {
+    let most = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    by_weight(logs.map(|log| (log - most).exp()).enumerate(), rng)
+}

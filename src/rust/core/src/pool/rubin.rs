@@ -1,5 +1,7 @@
 //! Rubin's (1987) rules, with Barnard and Rubin's (1999) degrees of freedom.
 
+use crate::numeric::add_scaled;
+
 /// The pooled estimates of k terms. Matrices are k by k, column after column.
 pub struct Pooled {
     pub estimate: Vec<f64>,
@@ -31,11 +33,10 @@ impl Pooled {
         let (estimate, within) = (mean_of(estimates, k), mean_of(covariances, k * k));
         let mut between = vec![0.0; k * k];
         for one in estimates.chunks(k) {
-            for (cell, sum) in between.iter_mut().enumerate() {
-                let (i, j) = (cell % k, cell / k);
-                *sum += (one[i] - estimate[i]) * (one[j] - estimate[j]) / (m as f64 - 1.0);
-            }
+            let apart: Vec<f64> = one.iter().zip(&estimate).map(|(x, mean)| x - mean).collect();
+            between.chunks_mut(k).zip(&apart).for_each(|(sums, &x)| add_scaled(sums, x, &apart));
         }
+        between.iter_mut().for_each(|sum| *sum /= m as f64 - 1.0);
         let total =
             within.iter().zip(&between).map(|(w, b)| w + (1.0 + 1.0 / m as f64) * b).collect();
         Self { estimate, within, between, total }

@@ -175,15 +175,15 @@ impl Workspace {
         let entry = |i: usize, j: usize| {
             (f64::from(i == j) - f64::from(j == 0) * self.centres[i]) / self.sizes[i]
         };
-        let mut back = Mat::from_fn(p, p, entry);
+        let back = Mat::from_fn(p, p, entry);
         let mut coefficients: Vec<f64> =
             (0..p).map(|j| dot(back.col_as_slice(j), &fit.coefficients)).collect();
         coefficients[0] += level;
-        (0..p).for_each(|j| fit.information.forward(back.col_as_slice_mut(j)));
+        let root = fit.information.forward_all(back);
         let (squares, total_squares) = (unit * fit.squares, unit * total_squares);
         Fitted {
             coefficients,
-            covariance: back.transpose() * &back / unit,
+            covariance: root.transpose() * &root / unit,
             rows,
             squares,
             total_squares,

@@ -145,15 +145,15 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// The rows in which a column is not observed.
-    pub fn unobserved_in(&self, column: usize) -> Vec<u32> {
-        self.table
-            .design
-            .all_rows
-            .iter()
-            .copied()
-            .filter(|&row| !self.is_observed(column, row))
-            .collect()
+    /// The rows in which any of some columns is not observed.
+    pub fn unobserved_in(&self, columns: &[usize]) -> Vec<u32> {
+        let lacks = |&row: &u32| columns.iter().any(|&column| !self.is_observed(column, row));
+        self.table.design.all_rows.iter().copied().filter(lacks).collect()
+    }
+
+    /// Whether a row has a value, observed or drawn, in each of some columns.
+    pub fn has_all(&self, columns: &[usize], row: u32) -> bool {
+        columns.iter().all(|&column| !self.value(column, row).is_nan())
     }
 
     /// For each row, whether any of some features rests on a gap.

@@ -20,9 +20,10 @@ const MOST_LEVERAGE: f64 = 0.25;
 /// g-prior would.
 pub struct Auxiliary {
     pub features: Vec<usize>,
-    /// Of `P` and of `L`, the column of each feature that changes with the target; end to end.
-    pub forms: [Vec<f64>; 2],
-    pub most_given_back: f64,
+    /// Of `P` and then of `L`, the column of each feature that changes with the target; end to end.
+    pub forms: Vec<f64>,
+    /// For each of those two, the sign of its term, and the most that it may add.
+    pub terms: [(f64, f64); 2],
     /// For each cluster, what is left of a change in one row once the cluster's mean has followed.
     left: Vec<f64>,
     within: Option<usize>,
@@ -65,9 +66,10 @@ impl Auxiliary {
             (combination(&factor, &places, unit), share * (all - given.max(j + 1)) as f64)
         };
         let leverage = columns(&(0..all - 1).map(direction).collect::<Vec<_>>());
-        let forms = [precision.concat(), leverage.concat()];
+        let forms = [precision, leverage].concat().concat();
         let most_given_back = 0.5 * MOST_LEVERAGE * options.auxiliary.len() as f64;
-        Ok(Self { features, forms, most_given_back, left, within: options.within })
+        let terms = [(1.0, f64::INFINITY), (-1.0, most_given_back)];
+        Ok(Self { features, forms, terms, left, within: options.within })
     }
 
     pub fn left(&self, visit: &Visit, row: u32) -> f64 {

@@ -190,7 +190,7 @@ impl<'a> Evidence<'a> {
         logs: &mut [f64],
     ) {
         let Some(auxiliary) = &self.auxiliary else { return };
-        for (which, pulls) in fixed.pulls.iter().enumerate() {
+        for (which, (pulls, (sign, most))) in fixed.pulls.iter().zip(auxiliary.terms).enumerate() {
             form.fill(0.0);
             for (k, &f) in present.iter().enumerate() {
                 spare.copy_from_slice(&pulls[f]);
@@ -205,7 +205,6 @@ impl<'a> Evidence<'a> {
                 }
                 add_products(form, 1.0, spare, &features[f]);
             }
-            let (sign, most) = [(1.0, f64::INFINITY), (-1.0, auxiliary.most_given_back)][which];
             logs.iter_mut().zip(&*form).for_each(|(log, x)| *log += smaller(most, sign * x));
         }
     }
@@ -233,7 +232,8 @@ impl<'a> Evidence<'a> {
 
     /// Of an auxiliary form, for two changing features.
     fn entry(&self, auxiliary: &Auxiliary, which: usize, (f, g): (usize, usize)) -> f64 {
-        auxiliary.forms[which][f * auxiliary.features.len() + auxiliary.place(self.changing[g])]
+        let column = which * self.changing.len() + f;
+        auxiliary.forms[column * auxiliary.features.len() + auxiliary.place(self.changing[g])]
     }
 
     fn rows(&self, places: &[usize], rows: &[u32]) -> Rows {
@@ -291,7 +291,7 @@ impl<'a> Evidence<'a> {
         self.visit
             .table
             .sample(rows, &auxiliary.features)
-            .predict_all(&auxiliary.forms.concat(), &mut products);
+            .predict_all(&auxiliary.forms, &mut products);
         let pull = |which: usize, f: usize| {
             let mut pull = vec![0.0; rows.len()];
             add_scaled(&mut pull, -1.0, &products[(which * current.len() + f) * rows.len()..]);

@@ -130,6 +130,9 @@ impl Draw<'_> {
         for round in 1..=MOST_FINE {
             coarse.iter().for_each(|&place| rounds[row(place)] = rounds[row(place)].max(round));
             all.retain(|lattice| rounds[row(lattice.place)] >= round);
+            if all.is_empty() {
+                break;
+            }
             // The current point is anywhere among the new ones, which keeps the step exact.
             for lattice in &mut all {
                 lattice.spacing *= FINER;
@@ -150,6 +153,9 @@ impl Draw<'_> {
         out: &mut [f64],
     ) -> Result<(), Failure> {
         for _ in 0..MOST_MOVES {
+            if places.is_empty() {
+                break;
+            }
             let centred =
                 |x: Lattice| Lattice { first: x.first - (points / 2) as f64 * x.spacing, ..x };
             let mut moved: Vec<Lattice> = places.iter().map(|&place| centred(all[place])).collect();

@@ -61,6 +61,17 @@ pub enum Response {
     Cox(survival::Columns),
 }
 
+impl Response {
+    fn columns(&self) -> Vec<usize> {
+        match *self {
+            Self::Normal { column, .. }
+            | Self::Binary { column }
+            | Self::Poisson { column, .. } => vec![column],
+            Self::Cox(columns) => vec![columns.time, columns.status],
+        }
+    }
+}
+
 pub struct Compatible {
     options: Options,
     /// Fills the gaps at first, with observed values, which every term can take.
@@ -89,12 +100,7 @@ impl Compatible {
     /// The outcome is among them. A row that lacks two covariates can have two modes, as when their
     /// product is high, and draws of one at a time stay in the mode that they start in.
     fn starting_predictors(&self, visit: &Visit) -> Vec<usize> {
-        let outcome = match self.options.response {
-            Response::Normal { column, .. }
-            | Response::Binary { column }
-            | Response::Poisson { column, .. } => vec![column],
-            Response::Cox(columns) => vec![columns.time, columns.status],
-        };
+        let outcome = self.options.response.columns();
         let own = outcome.into_iter().flat_map(|column| visit.own_features(column));
         let mut all: Vec<usize> = visit.predictors.iter().copied().chain(own).collect();
         all.sort_unstable();

@@ -30,20 +30,22 @@ pub struct Numbers {
     /// Whether the residuals need not be normal.
     free: bool,
     support: Support,
-    /// Whether a row is in the pile.
-    piled: Classifier,
+    /// Any pile's value, and the model of whether a row is in it.
+    pile: Option<(f64, Classifier)>,
     resolution: Resolution,
 }
 
 impl Numbers {
     pub fn new(options: &Options, known: Known, levels: Levels, prior: f64) -> Self {
+        let support = if options.free { Support::of(&known.sorted()) } else { Support::ANY };
+        let piled = || Classifier::new(Classes::binary(), levels.clone(), true, false, prior);
         Self {
             linear: Regression::new(prior),
             mixed: (!levels.is_empty()).then(|| Measured::new(levels.clone(), prior, None)),
             prior,
             free: options.free,
-            support: if options.free { Support::of(&known.sorted()) } else { Support::ANY },
-            piled: Classifier::new(Classes::binary(), levels, true, false, prior),
+            support,
+            pile: support.pile.map(|value| (value, piled())),
             resolution: Resolution::new(!options.asked.is_empty()),
         }
     }
@@ -57,24 +59,24 @@ impl Numbers {
         scratch: &mut Scratch,
         out: &mut [f64],
     ) -> Result<(Report, usize), Failure> {
-        let (own, report) = match self.support.pile {
-            Some(value) => self.draw_two_parts(visit, value, rng, scratch)?,
-            None => self.draw_own(visit, rng)?,
-        };
+        let (own, report) = self.draw_parts(visit, rng, scratch)?;
         Ok((report, Draw { visit, evidence, own: &own }.run(&mut self.resolution, rng, out)?))
     }
 
-    fn draw_two_parts(
+    /// The chance of any pile, and the model of the rows outside it.
+    fn draw_parts(
         &mut self,
         visit: &Visit,
-        value: f64,
         rng: &mut Stream,
         scratch: &mut Scratch,
     ) -> Result<(Own, Report), Failure> {
+        let Some(&mut (value, ref mut piled)) = self.pile.as_mut() else {
+            return self.draw_own(visit, rng);
+        };
         let in_pile = |row: u32| visit.value(visit.step.target, row) == value;
         let seen: Vec<u32> = visit.observed.iter().map(|&row| in_pile(row).into()).collect();
         let unreported = &Visit { contrasts: None, ..*visit };
-        let chances = self.piled.chances(unreported, &seen, rng, scratch)?.0;
+        let chances = piled.chances(unreported, &seen, rng, scratch)?.0;
         let odds = chances[1].iter().zip(&chances[0]).map(|(yes, no)| yes / no.max(1e-30));
         let pile = Some(Pile { value, odds: odds.collect() });
         let observed: &Vec<u32> =

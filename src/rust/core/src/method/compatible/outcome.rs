@@ -83,6 +83,7 @@ pub struct Fitted {
 /// The warm starts of whichever model is used.
 #[derive(Clone)]
 pub struct Outcome {
+    columns: Vec<usize>,
     /// The rows in which the outcome is not observed.
     doubtful: Option<Vec<u32>>,
     linear: Regression,
@@ -114,29 +115,10 @@ fn each_recipient(visit: &Visit, datum: impl Fn(u32) -> [f64; 2]) -> Vec<[f64; 2
     visit.recipients.iter().map(|&row| datum(row)).collect()
 }
 
-impl Response {
-    fn unobserved(&self, visit: &Visit) -> Vec<u32> {
-        match *self {
-            Self::Normal { column, .. }
-            | Self::Binary { column }
-            | Self::Poisson { column, .. } => visit.unobserved_in(column),
-            Self::Cox(columns) => columns.unobserved(visit),
-        }
-    }
-
-    fn is_known(&self, visit: &Visit, row: u32) -> bool {
-        match *self {
-            Self::Normal { column, .. }
-            | Self::Binary { column }
-            | Self::Poisson { column, .. } => !visit.value(column, row).is_nan(),
-            Self::Cox(columns) => columns.has_both(visit, row),
-        }
-    }
-}
-
 impl Outcome {
     pub fn new(options: &Options) -> Self {
         Self {
+            columns: options.response.columns(),
             doubtful: None,
             linear: Regression::new(1.0),
             logit: Logit::of_classes(Classes::binary(), true, false, 1.0),
@@ -179,7 +161,7 @@ impl Outcome {
         for (datum, &row) in
             data.iter_mut().zip(visit.recipients).filter(|_| !unobserved.is_empty())
         {
-            *datum = if response.is_known(visit, row) { *datum } else { [0.0; 2] };
+            *datum = if visit.has_all(&self.columns, row) { *datum } else { [0.0; 2] };
         }
         let b = &drawn.coefficients;
         let variance = dot(b, &lower::times(&visit.table.covariance(predictors), b));
@@ -188,8 +170,7 @@ impl Outcome {
 
     /// The rows to fit, and all the others.
     fn rows<'a>(&mut self, visit: &Visit<'a>, options: &Options) -> (Cow<'a, [u32]>, Vec<u32>) {
-        let response = options.response;
-        let doubtful = self.doubtful.get_or_insert_with(|| response.unobserved(visit));
+        let doubtful = self.doubtful.get_or_insert_with(|| visit.unobserved_in(&self.columns));
         if visit.sweep <= ANCHORED_SWEEPS {
             let mut drawn = visit.rests_on_gaps(&options.terms);
             doubtful.iter().for_each(|&row| drawn[row as usize] = true);
@@ -198,7 +179,7 @@ impl Outcome {
                 return rows;
             }
         }
-        visit.rows_where(doubtful, |row| response.is_known(visit, row))
+        visit.rows_where(doubtful, |row| visit.has_all(&self.columns, row))
     }
 
     fn normal(

@@ -5,7 +5,7 @@
 use crate::Failure;
 use crate::model::linear::{Linear, Moments};
 use crate::numeric::elementary::{exp, larger, ln, smaller};
-use crate::numeric::random::{Stream, by_weight};
+use crate::numeric::random::{Stream, by_log_weight};
 use crate::numeric::spread::Spread;
 use crate::numeric::vectorised;
 use crate::sampler::visit::Visit;
@@ -105,8 +105,6 @@ pub fn fit_power(
         let log = -rows * fit.sigma().ln() - AGAINST_POWERS * f64::from(roots > 0);
         fits.push(((fit, power), log));
     }
-    let most = fits.iter().map(|fit| fit.1).fold(f64::NEG_INFINITY, f64::max);
-    let chances = fits.iter().map(|fit| (fit.1 - most).exp()).enumerate();
-    let chosen = by_weight(chances, rng).ok_or(Failure::Fit)?;
+    let chosen = by_log_weight(fits.iter().map(|fit| fit.1), rng).ok_or(Failure::Fit)?;
     Ok(fits.swap_remove(chosen).0)
 }

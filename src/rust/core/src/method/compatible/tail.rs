@@ -5,7 +5,7 @@
 use rand::RngExt;
 
 use crate::numeric::elementary::{exp, ln, smaller};
-use crate::numeric::random::{Stream, by_weight, normal};
+use crate::numeric::random::{Stream, by_log_weight, normal};
 use crate::numeric::{dot, vectorised};
 
 /// The prior SD of the bend for one unit of the score. A lognormal has the SD of its logarithm.
@@ -59,8 +59,7 @@ impl Tail {
             };
             let bends = (0..size).map(|k| centre + spacing * (first + f64::from(k)));
             let fits: Vec<Fit> = bends.map(|bend| beyond.fit(bend)).collect();
-            let most = fits.iter().map(|fit| fit.log).fold(f64::NEG_INFINITY, f64::max);
-            chosen = Some(by_weight(fits.iter().map(|&fit| (fit, (fit.log - most).exp())), rng)?);
+            chosen = Some(fits[by_log_weight(fits.iter().map(|fit| fit.log), rng)?]);
         }
         let Fit { bend, rate, precision, .. } = chosen?;
         let rate = rate * (normal(rng) / precision.sqrt()).exp();
