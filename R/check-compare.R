@@ -12,7 +12,7 @@
 #' observed and 5,000 imputed rows, which are then the rows compared. Of more than 50
 #' predictors, each uses the 50 that are most correlated with its outcome.
 #'
-#' @param x A result of [impute()] or [as_imputed()].
+#' @param imp A result of [impute()] or [as_imputed()].
 #' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
 #'   were imputed.
 #' @param given `"nothing"`, `"propensity"` or `"residual"`.
@@ -31,13 +31,13 @@
 #' plot(compared, "scatter", against = Temp)
 #' plot(compare_imputed(imp, given = "propensity"))
 #' @export
-compare_imputed <- function(x, ..., given = "nothing") {
-  check_imputed(x)
+compare_imputed <- function(imp, ..., given = "nothing") {
+  check_imputed(imp)
   check_choice(given, c("nothing", "propensity", "residual"))
-  source <- column_source(x)
-  imputed <- lengths(source$gaps) > lengths(varying_rows(x, source$gaps)) &
+  source <- column_source(imp)
+  imputed <- lengths(source$gaps) > lengths(varying_rows(imp, source$gaps)) &
     vapply(source$columns, is_flat, NA)
-  chosen <- intersect(picked_or_all(rlang::enquos(...), x$data), which(imputed))
+  chosen <- intersect(picked_or_all(rlang::enquos(...), imp$data), which(imputed))
   views <- lapply(chosen, imputed_view, source)
   if (given != "nothing") {
     views <- Filter(function(view) given == "propensity" || is.null(view$labels), views)

@@ -29,7 +29,7 @@
 #'
 #' A joint normal model is judged by its worst linear function, over each imputation's steps.
 #'
-#' @param x A result of [impute()].
+#' @param imp A result of [impute()].
 #' @returns A data frame with a row for each `column` and `statistic`, and for each `group` if
 #'   there are any: the column that a correlation is `with`, `rhat`, `ess`, `autocorrelation`, the
 #'   `iterations` run and those `needed`, and whether it has `mixed`. It prints a verdict and each
@@ -43,8 +43,8 @@
 #' convergence(imp)
 #' plot(imp)
 #' @export
-convergence <- function(x) {
-  monitors <- c(chain_monitors(x), lapply(x$joint, joint_monitor))
+convergence <- function(imp) {
+  monitors <- c(chain_monitors(imp), lapply(imp$joint, joint_monitor))
   table <- bind_tables(lapply(monitors, judge_monitor, ranked = TRUE))
   structure(table, class = c("lacuna_convergence", "data.frame"))
 }
@@ -66,17 +66,20 @@ new_monitor <- function(watching, chains, plan) {
 }
 
 # A result that lacks them still has mice's traces of means and variances.
-chain_monitors <- function(x) {
-  check_imputed(x)
-  if (!is.null(x$monitors)) {
-    return(x$monitors)
+chain_monitors <- function(imp) {
+  check_imputed(imp)
+  if (!is.null(imp$monitors)) {
+    return(imp$monitors)
   }
-  if (is.null(x$chainMean)) {
-    refuse("argument", "{.arg x} was imputed elsewhere, so it holds no chains.")
+  if (is.null(imp$chainMean)) {
+    refuse("argument", "These data were imputed elsewhere, so they hold no chains.")
   }
-  rows <- which(rowSums(!is.na(x$chainMean)) > 0 & !x$one_pass)
-  both <- rbind(matrix(x$chainMean, ncol(x$data)), sqrt(matrix(x$chainVar, ncol(x$data))))
-  values <- array(both[c(rows, ncol(x$data) + rows), ], c(2 * length(rows), dim(x$chainMean)[-1]))
+  rows <- which(rowSums(!is.na(imp$chainMean)) > 0 & !imp$one_pass)
+  both <- rbind(matrix(imp$chainMean, ncol(imp$data)), sqrt(matrix(imp$chainVar, ncol(imp$data))))
+  values <- array(
+    both[c(rows, ncol(imp$data) + rows), ],
+    c(2 * length(rows), dim(imp$chainMean)[-1])
+  )
   statistics <- plain_statistics(rep(names(rows), 2), rep(c("mean", "sd"), each = length(rows)))
   list(list(statistics = statistics, values = values))
 }

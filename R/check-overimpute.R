@@ -13,7 +13,7 @@
 #' Each repeat takes as long as [impute()] does for `m` imputations, however few columns are picked.
 #' A larger `share` needs fewer repeats, and `m = 19` halves the time.
 #'
-#' @param x A result of [impute()].
+#' @param imp A result of [impute()].
 #' @param ... Columns, picked as [tidyselect][tidyselect::language] does. By default, all that
 #'   were imputed, except by [by_interval()].
 #' @param share How much of each column to hide at a time, up to a half.
@@ -29,14 +29,14 @@
 #' checked
 #' plot(checked, "intervals")
 #' @export
-overimpute <- function(x, ..., share = 0.1, m = 39, seed = NULL, threads = NULL) {
-  setup <- replace(saved_setup(x), c("where", "keep_models"), list(NULL, FALSE))
+overimpute <- function(imp, ..., share = 0.1, m = 39, seed = NULL, threads = NULL) {
+  setup <- replace(saved_setup(imp), c("where", "keep_models"), list(NULL, FALSE))
   if (!is_number(share) || share <= 0 || share > 0.5) {
     refuse("argument", "{.arg share} must be one number above 0, and at most 0.5.")
   }
   # The hidden values were observed, so no departure from missing at random holds for them.
   setup$rules <- lapply(setup$rules, at_random)
-  data <- given_data(x)
+  data <- given_data(imp)
   chosen <- picked_or_all(rlang::enquos(...), data)
   plan <- plan_setup(data, setup)
   chosen <- Filter(function(j) can_hide(plan$variables[[j]], ...length() > 0), chosen)
@@ -44,8 +44,8 @@ overimpute <- function(x, ..., share = 0.1, m = 39, seed = NULL, threads = NULL)
   if (length(variables) == 0) {
     refuse("argument", "There is no column to test. Pick one that has a model and observed values.")
   }
-  options <- list(m = check_whole(m, 2), maxit = max(x$iteration, 10L), threads = threads)
-  cells <- with_own_seed(seed %||% x$seed, {
+  options <- list(m = check_whole(m, 2), maxit = max(imp$iteration, 10L), threads = threads)
+  cells <- with_own_seed(seed %||% imp$seed, {
     units <- lapply(chosen, hiding_units, plan)
     folds <- Map(hidden_folds, variables, units, share)
     fold <- function(k) {

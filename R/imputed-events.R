@@ -24,16 +24,16 @@
 #' | `one_category` | One category took every gap. |
 #' | `unvarying` | Cells got the same value in every imputation. |
 #'
-#' @param x A result of [impute()].
+#' @param imp A result of [impute()].
 #' @returns A data frame with the columns `column`, `cause` and `note`.
 #' @examples
 #' cars <- transform(mtcars, model = rownames(mtcars))
 #' cars$mpg[1:8] <- NA
 #' events(impute(cars, seed = 1))
 #' @export
-events <- function(x) {
-  check_imputed(x)
-  structure(x$events, class = c("lacuna_events", "data.frame"))
+events <- function(imp) {
+  check_imputed(imp)
+  structure(imp$events, class = c("lacuna_events", "data.frame"))
 }
 
 #' @export

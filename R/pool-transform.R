@@ -27,23 +27,29 @@
 #' pool_scalar(sapply(ozone, mean), sapply(ozone, var) / 153, dfcom = 152)
 #' @order 1
 #' @export
-pool_transform <- function(x, ...) {
-  x <- as_pooled(x)
-  check_covariances(x)
+pool_transform <- function(object, ...) {
+  object <- as_pooled(object)
+  check_covariances(object)
   wanted <- rlang::enquos(..., .named = TRUE)
   if (length(wanted) == 0) {
     refuse("argument", "Give functions of the coefficients, as in {.code ratio = a / b}.")
   }
   value <- function(coefficients) transformed(wanted, coefficients)
-  places <- needed_coefficients(wanted, rownames(x$estimates))
-  parts <- coefficient_parts(x, places)
-  each <- lapply(seq_len(x$m), function(k) {
+  places <- needed_coefficients(wanted, rownames(object$estimates))
+  parts <- coefficient_parts(object, places)
+  each <- lapply(seq_len(object$m), function(k) {
     delta_method(value, parts$estimates[, k], matrix(parts$covariances[, k], length(places)))
   })
-  dfcom <- apply(each[[1]]$jacobian != 0, 1, function(used) min(x$pooled$dfcom[places[used]], Inf))
+  dfcom <- apply(each[[1]]$jacobian != 0, 1, function(used) {
+    min(object$pooled$dfcom[places[used]], Inf)
+  })
   all_of <- function(part) unlist(lapply(each, `[[`, part), use.names = FALSE)
   result <- new_pooled(names(each[[1]]$estimate), all_of("estimate"), all_of("covariance"), dfcom)
-  result[c("call", "glanced", "rows_vary")] <- list(match.call(), x$glanced["nobs"], x$rows_vary)
+  result[c("call", "glanced", "rows_vary")] <- list(
+    match.call(),
+    object$glanced["nobs"],
+    object$rows_vary
+  )
   result
 }
 

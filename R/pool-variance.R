@@ -11,7 +11,7 @@
 #' upper limit of the FMI's interval, makes standard errors repeatable. The rule of
 #' thumb is 100 times the FMI. [impute_more()] adds the rest.
 #'
-#' @param x A result of [pool()], or fits that it takes.
+#' @param object A result of [pool()], or fits that it takes.
 #' @param conf.level The coverage of the interval: in `mc_error()` that of the
 #'   estimates, and in `how_many_imputations()` that of the FMI.
 #' @param exponentiate Give the errors of the ratios, as they are printed.
@@ -38,9 +38,9 @@
 #' mc_error(pooled)
 #' how_many_imputations(pooled)
 #' @export
-variance_table <- function(x) {
-  x <- as_pooled(x)
-  each <- x$pooled
+variance_table <- function(object) {
+  object <- as_pooled(object)
+  each <- object$pooled
   as_figures(new_table(
     term = as.character(each$term),
     within = each$ubar,
@@ -49,7 +49,7 @@ variance_table <- function(x) {
     rvi = each$riv,
     lambda = each$lambda,
     fmi = each$fmi,
-    efficiency = 1 / (1 + each$fmi / x$m),
+    efficiency = 1 / (1 + each$fmi / object$m),
     df = each$df,
     se.increase = 100 * (sqrt(1 + each$riv) - 1)
   ))
@@ -58,49 +58,54 @@ variance_table <- function(x) {
 #' @rdname variance_table
 #' @export
 mc_error <- function(
-  x,
+  object,
   conf.level = 0.95, # nolint: object_name_linter.
   exponentiate = FALSE
 ) {
-  x <- as_pooled(x)
-  if (x$m < 3) {
+  object <- as_pooled(object)
+  if (object$m < 3) {
     refuse(
       "pool",
       c("The jackknife needs three imputations.", i = "Add some with {.fn impute_more}.")
     )
   }
-  each <- pool_terms(x$estimates, term_variances(x$covariances), x$pooled$dfcom, jackknife = TRUE)
+  each <- pool_terms(
+    object$estimates,
+    term_variances(object$covariances),
+    object$pooled$dfcom,
+    jackknife = TRUE
+  )
   table <- t_tests(each$estimate, each$total, each$df, check_level(conf.level))
   if (check_flag(exponentiate)) {
     table <- exponentiated(table)
     table$std.error <- table$std.error * table$estimate
   }
   errors <- lapply(table[names(table) != "df"], function(values) {
-    left_out <- matrix(values, ncol = x$m)
-    sqrt(rowSums((left_out - rowMeans(left_out))^2) * (x$m - 1) / x$m)
+    left_out <- matrix(values, ncol = object$m)
+    sqrt(rowSums((left_out - rowMeans(left_out))^2) * (object$m - 1) / object$m)
   })
-  as_figures(new_table(term = rownames(x$estimates), !!!errors))
+  as_figures(new_table(term = rownames(object$estimates), !!!errors))
 }
 
 #' @rdname variance_table
 #' @export
 how_many_imputations <- function(
-  x,
+  object,
   cv = 0.05,
   conf.level = 0.95 # nolint: object_name_linter.
 ) {
-  x <- as_pooled(x)
-  fmi <- pmax(x$pooled$fmi, 0)
-  margin <- stats::qnorm((1 + check_level(conf.level)) / 2) * sqrt(2 / x$m)
+  object <- as_pooled(object)
+  fmi <- pmax(object$pooled$fmi, 0)
+  margin <- stats::qnorm((1 + check_level(conf.level)) / 2) * sqrt(2 / object$m)
   high <- stats::plogis(stats::qlogis(fmi) + margin)
   table <- new_table(
-    term = rownames(x$estimates),
+    term = rownames(object$estimates),
     fmi = fmi,
     fmi.high = high,
     two_stage = pmax(ceiling(1 + (high / check_level(cv))^2 / 2), 2),
     rule_of_thumb = pmax(ceiling(100 * fmi), 2)
   )
-  structure(table, m = x$m, class = c("lacuna_how_many", "data.frame"))
+  structure(table, m = object$m, class = c("lacuna_how_many", "data.frame"))
 }
 
 #' @export

@@ -9,13 +9,14 @@
 #' Little's test is left out beyond 300 columns and categories. The file shows summaries, extremes
 #' and some single values of the data, so share it as you would those.
 #'
-#' @param x A result of [impute()] or [as_imputed()].
-#' @param file Where to write it. A file that exists is replaced only if it is such a report.
+#' @param imp A result of [impute()] or [as_imputed()].
+#' @param file Where to write it. A file that exists is replaced only if it is such a report. By
+#'   default it is a temporary file, which an interactive session shows.
 #' @param formula,family An analysis model, as for [pool_glm()].
 #' @param overimpute Whether to run that check, which takes about twice as long as imputing did, and
 #'   more for small data.
 #' @param ... Must be empty.
-#' @returns `file`, invisibly.
+#' @returns The file's path, invisibly.
 #' @examplesIf capabilities("png")
 #' imp <- impute(airquality[1:4], m = 5, seed = 1)
 #' \donttest{
@@ -23,40 +24,51 @@
 #' }
 #' @export
 imputation_report <- function(
-  x,
-  file = "imputation-report.html",
+  imp,
+  file = NULL,
   formula = NULL,
   ...,
   family = stats::gaussian,
   overimpute = TRUE
 ) {
   check_unused(...)
-  check_imputed(x)
-  if (isTRUE(x$modified)) {
+  check_imputed(imp)
+  if (isTRUE(imp$modified)) {
     refuse(
       "argument",
       c(
-        "{.arg x} was modified, so its models no longer describe it.",
+        "{.arg imp} was modified, so its models no longer describe it.",
         i = "Report on it beforehand."
       )
     )
   }
-  check_report_file(file)
-  pooled <- if (!is.null(formula)) pool_glm(x, formula, family)
-  data <- reported_data(x)
+  path <- file %||% tempfile("imputation-report-", fileext = ".html")
+  check_report_file(path)
+  pooled <- if (!is.null(formula)) pool_glm(imp, formula, family)
+  data <- reported_data(imp)
   summary <- missing_summary(data)
-  judged <- if (!is.null(x$monitors %||% x$chainMean)) convergence(x)
+  judged <- if (!is.null(imp$monitors %||% imp$chainMean)) convergence(imp)
   body <- c(
-    html_section("Methods", html_text(methods_paragraph(x, summary, judged, pooled))),
+    html_section("Methods", html_text(methods_paragraph(imp, summary, judged, pooled))),
     gap_sections(data, summary),
-    html_section("Imputation models", model_tables(x)),
-    html_section("Convergence", convergence_parts(x, judged)),
-    html_section("Imputed beside observed values", comparison_parts(x)),
-    if (check_flag(overimpute)) html_section("Hidden values", overimputed_parts(x)),
-    if (!is.null(pooled)) analysis_sections(x, pooled, formula, family)
+    html_section("Imputation models", model_tables(imp)),
+    html_section("Convergence", convergence_parts(imp, judged)),
+    html_section("Imputed beside observed values", comparison_parts(imp)),
+    if (check_flag(overimpute)) html_section("Hidden values", overimputed_parts(imp)),
+    if (!is.null(pooled)) analysis_sections(imp, pooled, formula, family)
   )
-  writeLines(enc2utf8(html_page("Imputation report", body)), file, useBytes = TRUE)
-  invisible(file)
+  writeLines(enc2utf8(html_page("Imputation report", body)), path, useBytes = TRUE)
+  if (is.null(file)) {
+    show_report(path)
+  }
+  invisible(path)
+}
+
+show_report <- function(path) {
+  cli::cli_inform("The report is in {.file {path}} until R ends. Give {.arg file} to keep it.")
+  if (rlang::is_interactive()) {
+    getOption("viewer", utils::browseURL)(path)
+  }
 }
 
 check_report_file <- function(file) {

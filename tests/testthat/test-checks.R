@@ -111,8 +111,13 @@ test_that("the report is one file, in which names and levels stay text", {
   expect_no_match(page, '<script|<b>|Not available|href=|src="[^d]')
   expect_gt(lengths(gregexpr("<img", page)), 12)
 
-  imputation_report(as_imputed(complete(imp, "long", include = TRUE)), file)
-  expect_match(readLines(file), "Not available. The data were imputed elsewhere", all = FALSE)
+  rlang::local_interactive()
+  shown <- NULL
+  withr::local_options(viewer = function(path) shown <<- path)
+  imported <- as_imputed(complete(imp, "long", include = TRUE))
+  expect_message(path <- imputation_report(imported), "until R ends")
+  expect_identical(c(shown, dirname(path)), c(path, dirname(tempfile())))
+  expect_match(readLines(path), "Not available. The data were imputed elsewhere", all = FALSE)
   writeLines("My thesis", file)
   expect_error(imputation_report(imp, file), "is not a report")
   expect_identical(readLines(file), "My thesis")

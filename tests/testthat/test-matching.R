@@ -49,3 +49,17 @@ test_that("matching takes ordered and two-valued columns", {
   expect_filled(imp, data)
   expect_identical(imp$method[c("smokes", "health")], c(smokes = "pmm", health = "pmm"))
 })
+
+test_that("columns that are seldom seen together are related as closely as by normal draws", {
+  withr::local_seed(1)
+  apart <- function(seed) {
+    data <- data.frame(x = rnorm(1000))
+    data$y <- 0.7 * data$x + sqrt(0.51) * rnorm(1000)
+    data$x[1:470] <- NA
+    data$y[531:1000] <- NA
+    slope <- function(...) coef(pool_glm(impute(data, ..., maxit = 30, seed = seed), y ~ x))[[2]]
+    slope() - slope(by_normal(. ~ .))
+  }
+  # The slope's own standard error is 0.065.
+  expect_lt(sd(vapply(1:40, apart, 0)), 0.5 * 0.065)
+})

@@ -2,7 +2,8 @@
 
 use extendr_api::prelude::*;
 use lacuna_core::numeric::mixing::{Chains, burn_in};
-use lacuna_core::numeric::pairwise::{correlations, overlaps};
+use lacuna_core::numeric::pairwise::correlations;
+use lacuna_core::numeric::row_set::RowSet;
 use lacuna_core::numeric::summary::Summary;
 use lacuna_core::sampler::stopping::Stopping;
 
@@ -36,10 +37,14 @@ fn columns_of(parts: &[Robj], rows: usize) -> Outcome<Vec<&[f64]>> {
     Ok(parts?.into_iter().flat_map(|part| part.chunks(rows.max(1))).collect())
 }
 
-/// [`overlaps`], column after column.
+/// For each pair of some sets of rows, how many they share.
 #[extendr]
 fn count_shared_rows(sets: Robj) -> Robj {
-    answer(|| Ok(encode::matrix(&overlaps(&each(&sets, places)?))))
+    answer(|| {
+        let sets = each(&sets, |rows| Ok(RowSet::new(&places(rows)?)))?;
+        let pairs = sets.iter().flat_map(|a| sets.iter().map(|b| a.shared(b)));
+        Ok(encode::numbers(&pairs.collect::<Vec<_>>()))
+    })
 }
 
 /// Four numbers for each statistic. `values` are by sweep, within chain, within statistic. R-hat

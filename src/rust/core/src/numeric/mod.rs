@@ -14,6 +14,7 @@ pub mod neighbours;
 pub mod pairwise;
 pub mod prefetch;
 pub mod random;
+pub mod row_set;
 pub mod spread;
 pub mod summary;
 

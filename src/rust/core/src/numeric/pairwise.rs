@@ -106,19 +106,6 @@ pub fn correlations(a: &[&[f64]], b: Option<&[&[f64]]>) -> Correlations {
     Correlations { r: Mat::from_fn(a.len(), others.len(), r), pairs }
 }
 
-/// For each pair of some sets of rows, how many they share.
-pub fn overlaps(sets: &[Vec<u32>]) -> Mat<f64> {
-    let bits = |rows: &Vec<u32>| {
-        let mut words = vec![0u64; rows.iter().max().map_or(0, |&last| last as usize / 64 + 1)];
-        rows.iter().for_each(|&row| words[row as usize / 64] |= 1 << (row % 64));
-        words
-    };
-    let sets: Vec<Vec<u64>> = sets.iter().map(bits).collect();
-    Mat::from_fn(sets.len(), sets.len(), |i, j| {
-        sets[i].iter().zip(&sets[j]).map(|(a, b)| f64::from((a & b).count_ones())).sum()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,11 +121,5 @@ mod tests {
             assert!((all.r[(1, 0)] - 0.8).abs() + (across.r[(0, 0)] - 0.8).abs() < 1e-10);
             assert_eq!([all.pairs[(0, 1)], all.pairs[(0, 0)], all.r[(0, 2)]], [200.0, 250.0, 0.0]);
         }
-    }
-
-    #[test]
-    fn shared_rows_are_counted() {
-        let shared = overlaps(&[vec![0, 63, 64, 200], vec![64, 1, 0], vec![]]);
-        assert_eq!(shared, faer::mat![[4.0, 2.0, 0.0], [2.0, 3.0, 0.0], [0.0, 0.0, 0.0]]);
     }
 }

@@ -244,6 +244,7 @@ impl<'a> Chain<'a> {
             step,
             observed: &scheduled.observed,
             unobserved: &scheduled.unobserved,
+            gap_shares: &scheduled.gap_shares,
             recipients: &self.plan.columns[step.target].gaps,
             predictors,
             outcome: step.outcome,

@@ -8,6 +8,7 @@ use super::plan::{Plan, Reading};
 use super::schedule::Scheduled;
 use super::table::Table;
 use crate::method::Choice;
+use crate::numeric::row_set::RowSet;
 use crate::numeric::summary::Summary;
 
 /// How many correlations are watched for each column.
@@ -49,12 +50,6 @@ fn score(design: &Design, column: usize) -> Vec<(usize, f64)> {
     counted.zip(1..).map(|((feature, _), rank)| (feature, f64::from(rank))).collect()
 }
 
-fn row_bits(rows: &[u32], all: usize) -> Vec<u64> {
-    let mut bits = vec![0; all.div_ceil(64)];
-    rows.iter().for_each(|&row| bits[row as usize / 64] |= 1 << (row % 64));
-    bits
-}
-
 /// Each of two columns' fits learns their association only from the `shared` rows, and in its other
 /// rows from the last sweep. So a sweep keeps this share of any error in it.
 fn persistence(shared: f64, observed: [usize; 2]) -> f64 {
@@ -86,7 +81,7 @@ impl Monitor {
 
     fn pairs(&self, design: &Design, schedule: &[Scheduled]) -> Vec<Statistic> {
         let plan = &design.plan;
-        let bits: Vec<_> = schedule.par_iter().map(|x| row_bits(&x.observed, plan.rows)).collect();
+        let bits: Vec<_> = schedule.par_iter().map(|x| RowSet::new(&x.observed)).collect();
         let reads = |a: usize, b: usize| {
             self.scores[b]
                 .first()
@@ -94,10 +89,8 @@ impl Monitor {
         };
         let slowest = |a: usize| {
             let pair = |b: usize| {
-                let shared: u32 =
-                    bits[a].iter().zip(&bits[b]).map(|(a, b)| (a & b).count_ones()).sum();
                 let (shared, counts) =
-                    (f64::from(shared), [a, b].map(|k| schedule[k].observed.len()));
+                    (bits[a].shared(&bits[b]), [a, b].map(|k| schedule[k].observed.len()));
                 (shared >= LEAST_SHARED)
                     .then(|| (a.min(b), a.max(b), persistence(shared, counts), shared))
             };

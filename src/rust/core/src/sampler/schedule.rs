@@ -6,12 +6,15 @@ use super::design::Design;
 use super::known::Known;
 use super::plan::{Column, Plan, Step};
 use crate::method::Method;
+use crate::numeric::row_set::RowSet;
 
 pub struct Scheduled {
     /// The rows that the model is fitted to, where its condition holds.
     pub observed: Vec<u32>,
     /// All other rows.
     pub unobserved: Vec<u32>,
+    /// For each column, the share of the fitted rows in which it is a gap.
+    pub gap_shares: Vec<f32>,
     /// The predictors that have values when the starting fill reaches this step.
     pub first_predictors: Vec<usize>,
     /// Likewise the controls.
@@ -28,6 +31,7 @@ pub struct Scheduled {
 pub fn schedule(design: &Design) -> Vec<Scheduled> {
     let plan = &design.plan;
     let filled = filled_before(plan);
+    let gaps: Vec<RowSet> = plan.columns.iter().map(|column| RowSet::new(&column.gaps)).collect();
     let one = |(index, step): (usize, &Step)| {
         let target = &plan.columns[step.target];
         let (observed, unobserved) = split_rows(plan, step);
@@ -40,7 +44,9 @@ pub fn schedule(design: &Design) -> Vec<Scheduled> {
         let covering: Vec<bool> = plan.columns.iter().map(|other| covers(other, target)).collect();
         let informative = using(&|column| ready(column) || !covering[column]);
         let is_shadow = |feature: &usize| informative.binary_search(feature).is_err();
+        let (fitted, count) = (RowSet::new(&observed), observed.len().max(1) as f64);
         Scheduled {
+            gap_shares: gaps.iter().map(|gaps| (gaps.shared(&fitted) / count) as f32).collect(),
             method: step.method.prepare(known),
             observed,
             unobserved,

@@ -32,6 +32,8 @@ pub struct Visit<'a> {
     /// The rows that the model is fitted to, and all the others.
     pub observed: &'a [u32],
     pub unobserved: &'a [u32],
+    /// For each column, the share of the step's fitted rows in which it is a gap.
+    pub(crate) gap_shares: &'a [f32],
     /// The rows to draw for. One may be there several times.
     pub recipients: &'a [u32],
     /// Features, ascending, from the intercept.
@@ -306,6 +308,19 @@ impl Visit<'_> {
         let mut readings = plan.features[feature].iter().map(|&atom| plan.atoms[atom].reading);
         plan.averages[feature].is_none()
             && readings.all(|reading| matches!(reading, Reading::Level(_) | Reading::Absent))
+    }
+
+    /// How much of the fitted rows' predictions rests on observed values: each predictor's share
+    /// of rows without a gap, weighted by the variance of its term.
+    pub fn observed_share(&self, coefficients: &[f64]) -> f64 {
+        let (mut drawn, mut all) = (0.0, f64::MIN_POSITIVE);
+        for (&feature, b) in self.predictors.iter().zip(coefficients).skip(1) {
+            let columns = self.table.design.plan.columns_of(feature);
+            let gaps = columns.map(|column| self.gap_shares[column]).fold(0.0, f32::max);
+            let variance = b * b * self.table.covariance_of(feature, feature).max(0.0);
+            (drawn, all) = (drawn + variance * f64::from(gaps), all + variance);
+        }
+        1.0 - drawn / all
     }
 
     /// The features that read a column and no other.

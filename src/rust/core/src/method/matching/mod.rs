@@ -31,6 +31,8 @@ use trend::Trend;
 
 /// A pool within this many residual SDs of its recipient gives its values as they are.
 const NEGLIGIBLE: f32 = 0.06;
+/// However large pools should be, the donors fill so many.
+pub const LEAST_POOLS: f64 = 5.0;
 /// How often a value outside its bounds is drawn again, before a donor is sought beyond its pool.
 const MOST_ROUNDS: usize = 16;
 
@@ -67,6 +69,17 @@ impl Matching {
     pub fn new(known: Known, donors: usize, classic: bool, headroom: f64, prior: f64) -> Self {
         let support = (!classic).then(|| Arc::new(Support::new(known.sorted(), headroom)));
         Self { regression: Regression::new(prior), donors: donors.max(1), support }
+    }
+
+    /// A donor whose predictors were imputed from its value only echoes the last sweep. A pool of
+    /// those would follow the noise of the few others, so it is made to hold enough of them.
+    /// It grows less where a shift cannot make up for its width.
+    pub fn least_pool(&self, visit: &Visit, coefficients: &[f64]) -> usize {
+        let share = if visit.starting { 1.0 } else { visit.observed_share(coefficients) };
+        let free = self.support.as_ref().is_some_and(|support| support.shifts_freely());
+        let share = if free { share } else { share.sqrt() };
+        let size = (self.donors as f64 / share).round();
+        size.min(visit.observed.len() as f64 / LEAST_POOLS) as usize
     }
 
     /// Matches on the two parts of the [`Predictions`], which stand end to end in the scratch rows.
@@ -106,7 +119,8 @@ impl Method for Matching {
         let (fit, mut report) = self.regression.fit(visit)?;
         let both = [fit.coefficients.clone(), fit.draw(rng)?.1].concat();
         visit.everyone().predict_all(&both, &mut scratch.rows);
-        report.notes.extend(self.donate(visit, (fit.sigma(), 0), rng, scratch, out)?);
+        let least = self.least_pool(visit, &fit.coefficients);
+        report.notes.extend(self.donate(visit, (fit.sigma(), least), rng, scratch, out)?);
         Ok(report)
     }
 }

@@ -4,6 +4,8 @@ use crate::numeric::grid::Grid;
 
 /// How many values are looked up together.
 const BATCH: usize = 64;
+/// With so few distinct values, much of a shift is lost at the ends.
+const COARSE: usize = 20;
 
 pub struct Support {
     amount: bool,
@@ -57,6 +59,11 @@ impl Support {
     /// Whether the column is an amount: never negative, and skewed or piled at zero.
     pub fn is_amount(&self) -> bool {
         self.amount
+    }
+
+    /// Whether a shift moves all values alike, and is hardly rounded.
+    pub fn shifts_freely(&self) -> bool {
+        !self.amount && self.piles.is_empty() && self.values.len() > COARSE
     }
 
     /// Moves each value by `shift(place, value)`, and then to the nearest observed value.

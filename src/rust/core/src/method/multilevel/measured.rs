@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::{Drawn, Kept, Levels};
 use crate::Failure;
-use crate::method::matching::Matching;
+use crate::method::matching::{LEAST_POOLS, Matching};
 use crate::method::normal::add_residuals;
 use crate::method::{Method, Scratch};
 use crate::model::multilevel::{Outcome, Penalty, Sampler, State};
@@ -14,7 +14,6 @@ use crate::sampler::visit::{Report, Visit};
 /// A cluster's rows have like means. Donors from a recipient's own would undo the shrinkage of its
 /// effect, so a pool is this many clusters large.
 const POOLED_CLUSTERS: f64 = 12.0;
-const LEAST_POOLS: f64 = 5.0;
 
 #[derive(Clone)]
 pub struct Measured {
@@ -78,7 +77,7 @@ impl Method for Measured {
     ) -> Result<Report, Failure> {
         let everyone = &visit.table.design.all_rows;
         let rows = if self.matching.is_some() { everyone } else { visit.recipients };
-        let Drawn { means, sigma, mut report, .. } = self.fit(visit, rows, rng)?;
+        let Drawn { means, coefficients, sigma, mut report, .. } = self.fit(visit, rows, rng)?;
         let Some(matching) = &self.matching else {
             out.iter_mut().zip(means).for_each(|(out, mean)| *out = sigma * mean);
             return add_residuals(visit, sigma, rng, out).map(|()| report);
@@ -89,7 +88,8 @@ impl Method for Measured {
         scratch.rows.resize(2 * rows.len(), 0.0);
         let share = (POOLED_CLUSTERS * self.together).min(1.0 / LEAST_POOLS);
         let pooled = (share * visit.observed.len() as f64) as usize;
-        report.notes.extend(matching.donate(visit, (sigma, pooled), rng, scratch, out)?);
+        let least = pooled.max(matching.least_pool(visit, &coefficients));
+        report.notes.extend(matching.donate(visit, (sigma, least), rng, scratch, out)?);
         Ok(report)
     }
 }
