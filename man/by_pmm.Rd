@@ -72,7 +72,8 @@ other columns. See \link{rules}.}
 \item{donors}{About how many donors a recipient chooses among. All that tie
 are eligible. In matching with thousands of donors, so are all whose
 predictions agree to a two-hundredth of an SD. In the hot deck, so are up to five
-times as many that lie within 0.15 SDs.}
+times as many that lie within 0.15 SDs. Matching takes more where the donors' own
+predictors are often missing.}
 
 \item{classic}{Use classic type 1 matching instead: one of exactly \code{donors}
 nearest, chosen evenly. Its intervals are too short where donors are

@@ -4,10 +4,10 @@
 \alias{compare_imputed}
 \title{Set imputed values beside observed ones}
 \usage{
-compare_imputed(x, ..., given = "nothing")
+compare_imputed(imp, ..., given = "nothing")
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}} or \code{\link[=as_imputed]{as_imputed()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}} or \code{\link[=as_imputed]{as_imputed()}}.}
 
 \item{...}{Columns, picked as \link[tidyselect:language]{tidyselect} does. By default, all that
 were imputed.}

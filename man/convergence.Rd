@@ -4,10 +4,10 @@
 \alias{convergence}
 \title{Have the chains mixed?}
 \usage{
-convergence(x)
+convergence(imp)
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}}.}
 }
 \value{
 A data frame with a row for each \code{column} and \code{statistic}, and for each \code{group} if

@@ -4,10 +4,10 @@
 \alias{events}
 \title{What the sampler changed or noticed}
 \usage{
-events(x)
+events(imp)
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}}.}
 }
 \value{
 A data frame with the columns \code{column}, \code{cause} and \code{note}.

@@ -5,8 +5,8 @@
 \title{Write a report of an imputation}
 \usage{
 imputation_report(
-  x,
-  file = "imputation-report.html",
+  imp,
+  file = NULL,
   formula = NULL,
   ...,
   family = stats::gaussian,
@@ -14,9 +14,10 @@ imputation_report(
 )
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}} or \code{\link[=as_imputed]{as_imputed()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}} or \code{\link[=as_imputed]{as_imputed()}}.}
 
-\item{file}{Where to write it. A file that exists is replaced only if it is such a report.}
+\item{file}{Where to write it. A file that exists is replaced only if it is such a report. By
+default it is a temporary file, which an interactive session shows.}
 
 \item{formula, family}{An analysis model, as for \code{\link[=pool_glm]{pool_glm()}}.}
 
@@ -26,7 +27,7 @@ imputation_report(
 more for small data.}
 }
 \value{
-\code{file}, invisibly.
+The file's path, invisibly.
 }
 \description{
 One HTML file that needs nothing else: a methods paragraph to adapt for a paper; the gaps, their

@@ -5,17 +5,17 @@
 \alias{impute_new}
 \title{Carry on from a result}
 \usage{
-impute_more(x, m = 0, maxit = 0, threads = NULL, future = FALSE)
+impute_more(imp, m = 0, maxit = 0, threads = NULL, future = FALSE)
 
-impute_new(x, newdata, maxit = NULL, seed = NULL, threads = NULL)
+impute_new(imp, newdata, maxit = NULL, seed = NULL, threads = NULL)
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}}.}
 
 \item{m}{How many imputations to add.}
 
 \item{maxit}{For \code{impute_more()}, how many iterations to add. For
-\code{impute_new()}, how many to run: by default as many as \code{x} had, and at least 10.}
+\code{impute_new()}, how many to run: by default as many as \code{imp} had, and at least 10.}
 
 \item{threads}{How many chains run at once. By default, as many as there are
 cores available, and at most two under \verb{R CMD check}.}
@@ -27,7 +27,7 @@ Those that were in \code{\link[=leave]{leave()}} may be absent, and come back em
 columns are carried along. A
 category that the training data lack predicts as a typical one.}
 
-\item{seed}{A whole number; by default that of \code{x}.}
+\item{seed}{A whole number; by default that of \code{imp}.}
 }
 \value{
 A result like that of \code{\link[=impute]{impute()}}. For \code{impute_new()} it holds the new

@@ -4,10 +4,10 @@
 \alias{overimpute}
 \title{Hide observed values, and impute them}
 \usage{
-overimpute(x, ..., share = 0.1, m = 39, seed = NULL, threads = NULL)
+overimpute(imp, ..., share = 0.1, m = 39, seed = NULL, threads = NULL)
 }
 \arguments{
-\item{x}{A result of \code{\link[=impute]{impute()}}.}
+\item{imp}{A result of \code{\link[=impute]{impute()}}.}
 
 \item{...}{Columns, picked as \link[tidyselect:language]{tidyselect} does. By default, all that
 were imputed, except by \code{\link[=by_interval]{by_interval()}}.}
@@ -16,7 +16,7 @@ were imputed, except by \code{\link[=by_interval]{by_interval()}}.}
 
 \item{m}{The number of imputations.}
 
-\item{seed}{A whole number; by default that of \code{x}.}
+\item{seed}{A whole number; by default that of \code{imp}.}
 
 \item{threads}{How many chains run at once. By default, as many as there are
 cores available, and at most two under \verb{R CMD check}.}

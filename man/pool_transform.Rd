@@ -5,7 +5,7 @@
 \alias{pool_scalar}
 \title{Pool functions of coefficients, or numbers of your own}
 \usage{
-pool_transform(x, ...)
+pool_transform(object, ...)
 
 pool_scalar(
   estimate,
@@ -17,7 +17,7 @@ pool_scalar(
 )
 }
 \arguments{
-\item{x}{A result of \code{\link[=pool]{pool()}}, or fits that it takes.}
+\item{object}{A result of \code{\link[=pool]{pool()}}, or fits that it takes.}
 
 \item{...}{For \code{pool_transform()}, expressions in the names of the coefficients,
 or functions of the named vector of them. Their names become the terms. For

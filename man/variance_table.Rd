@@ -6,14 +6,14 @@
 \alias{how_many_imputations}
 \title{What the missing data cost, and whether there are enough imputations}
 \usage{
-variance_table(x)
+variance_table(object)
 
-mc_error(x, conf.level = 0.95, exponentiate = FALSE)
+mc_error(object, conf.level = 0.95, exponentiate = FALSE)
 
-how_many_imputations(x, cv = 0.05, conf.level = 0.95)
+how_many_imputations(object, cv = 0.05, conf.level = 0.95)
 }
 \arguments{
-\item{x}{A result of \code{\link[=pool]{pool()}}, or fits that it takes.}
+\item{object}{A result of \code{\link[=pool]{pool()}}, or fits that it takes.}
 
 \item{conf.level}{The coverage of the interval: in \code{mc_error()} that of the
 estimates, and in \code{how_many_imputations()} that of the FMI.}

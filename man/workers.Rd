@@ -21,8 +21,8 @@ does one that mixes in 10 iterations. Otherwise four chains are run again, twice
 round, until they show where to stop, and then all are run that far.
 
 Work whose worker is lost is sent again, twice at most. After that there is an error, which holds
-the finished imputations or fits as \code{rlang::last_error()$finished}. Before version 1.40, future
-does not replace a lost worker.
+the finished imputations or fits as \code{rlang::last_error()$finished}. A lost mirai daemon is not
+replaced, and neither is any other worker before version 1.40 of future.
 }
 
 \section{Array jobs}{

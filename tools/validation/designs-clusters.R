@@ -323,6 +323,19 @@ cluster_designs <- c(
     ),
     design(
       "analysis model",
+      "square in clusters, a pile at the top",
+      \() clustered(60, 10, x = pmin(x, 0.8), y = x + x^2 + each(0.5) + rnorm(600)),
+      mechanism("x", "y", 0.3, TRUE),
+      function(d) {
+        own <- function(v) v - cluster_means(v, d$g)[d$g]
+        fit <- least_squares(own(d$y), x = own(d$x), square = own(d$x^2))
+        quick_fit(coef(fit), vcov(fit) * fit$df / 538, 538)
+      },
+      c(x = 1, square = 1),
+      analysis_model(y ~ x + I(x^2) + (1 | g))
+    ),
+    design(
+      "analysis model",
       "product with a cluster's own column",
       cross_level,
       hide_clusters("w", "y"),

@@ -64,8 +64,8 @@ impl Risks {
     /// The baseline hazard that a spell has run, whether or not it is among the fitted ones.
     pub fn exposure(&self, hazard: &Hazard, spell: &Spell) -> f64 {
         let span = self.span(spell);
-        let tied = spell.event && span[1] > 0 && self.times[span[1] as usize - 1].1 == spell.exit;
-        hazard.over(span, tied)
+        let tied = self.times[..span[1] as usize].last() == Some(&(spell.stratum, spell.exit));
+        hazard.over(span, spell.event && tied)
     }
 
     /// The same for one that is, by its place.
@@ -194,4 +194,13 @@ fn efrons_hazard_by_hand() {
         assert!((risks.exposure_at(&hazard, place) - expected).abs() < 1e-12);
     }
     assert!((hazard.loss - 24f64.ln()).abs() < 1e-8);
+}
+
+#[cfg(test)]
+#[test]
+fn a_time_in_another_stratum_is_no_tie() {
+    let spell = Spell { stratum: 0.0, entry: 0.0, exit: 1.0, event: true };
+    let risks = Risks::new(&[spell; 2]);
+    let hazard = risks.hazard(&[1.0; 2], &[1.0; 2]);
+    assert_eq!(risks.exposure(&hazard, &Spell { stratum: 1.0, ..spell }), 0.0);
 }
