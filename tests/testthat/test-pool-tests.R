@@ -116,13 +116,14 @@ test_that("a line is tested against a spline, and a random effect against none",
     crossed <- with(imp, lme4::lmer(weight ~ age + (1 | g) + (1 | region)))
     levels <- with(imp, lme4::lmer(weight ~ age + (1 | g)))
   })
-  ratios <- mapply(
-    function(a, b) suppressMessages(anova(a, b))$Chisq[2],
-    crossed$analyses,
-    levels$analyses
-  )
+  # lme4's refit may complain where a variance is zero, as that of `g` is.
+  quietly <- function(code) {
+    hush <- function(w) if (grepl("bobyqa", conditionMessage(w))) invokeRestart("muffleWarning")
+    withCallingHandlers(suppressMessages(code), warning = hush)
+  }
+  ratios <- quietly(mapply(\(a, b) anova(a, b)$Chisq[2], crossed$analyses, levels$analyses))
   expect_equal(
-    figures(pool_test(crossed, levels, method = "chisq")),
+    figures(quietly(pool_test(crossed, levels, method = "chisq"))),
     figures(pool_test(ratios, df = 1))
   )
   expect_identical(pool_test(levels, ~age)$df, 1)

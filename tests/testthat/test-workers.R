@@ -16,8 +16,8 @@ slow_data <- function() {
   withr::local_seed(1)
   data <- data.frame(g = rep(1:2, each = 600), x = rnorm(1200))
   data$y <- data$x + rnorm(1200)
-  data$x[c(1:50, 601:870)] <- NA
-  data$y[c(51:100, 931:1200)] <- NA
+  data$x[c(1:50, 601:890)] <- NA
+  data$y[c(51:100, 911:1200)] <- NA
   data
 }
 

@@ -162,14 +162,14 @@ mixed_data <- function() {
 }
 
 # Each of two columns lacks its own end of the rows, so that they share the middle.
-overlapping <- function(name, shared, shape = identity, slope = 0.7) {
+overlapping <- function(name, shared, shape = identity, slope = 0.7, fit = slope_fit) {
   lost <- seq_len((1000 - shared) / 2)
   design(
     "pmm",
     sprintf("%s share %d of 1,000 rows", name, shared),
     function() add(data.frame(x = rnorm(1000)), y = shape(0.7 * x + sqrt(0.51) * rnorm(1000))),
     function(d) add(d, x = replace(x, lost, NA), y = replace(y, 1001 - lost, NA)),
-    slope_fit,
+    fit,
     c(x = slope)
   )
 }
@@ -177,7 +177,14 @@ overlapping <- function(name, shared, shape = identity, slope = 0.7) {
 hard_designs <- list(
   overlapping("two columns that", 200),
   overlapping("two columns that", 60),
-  overlapping("half zeros and a number that", 200, function(y) pmax(y, 0), 0.35),
+  # The residuals' spread grows with x, so even complete data need the sandwich.
+  overlapping(
+    "half zeros and a number that",
+    200,
+    function(y) pmax(y, 0),
+    0.35,
+    function(d) weighted_squares(d$y, 1, x = d$x)
+  ),
   design(
     "pmm",
     "n = 1000, half MCAR",
