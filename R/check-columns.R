@@ -1,14 +1,16 @@
 # Data as variables, for the functions that look at them without imputing.
 
-# Each column with its gaps and its numbers. It refuses what `impute()` would.
-data_variables <- function(data) {
+# Each column with its gaps and its numbers. It refuses what `impute()` would, among those that it
+# is to `keep`.
+data_variables <- function(data, keep = function(variable) TRUE) {
   columns <- named_columns(data)
   one <- function(column, number, name, cells) {
     column_variable(column, number, name, NULL, cells, integer())
   }
   variables <- Map(one, columns, seq_along(columns), names(columns), find_missing(columns, NULL))
-  check_columns(unname(variables), can_leave = FALSE)
-  unname(variables)
+  variables <- Filter(keep, unname(variables))
+  check_columns(variables, can_leave = FALSE)
+  variables
 }
 
 # A variable as named columns of numbers, with an indicator for each category but the first.

@@ -41,7 +41,7 @@ match_rows <- function(id, number) {
   }
   sets <- rows_by_number(number)
   base <- sets[[1]]
-  if (!id$own && is.numeric(id$keys[[1]])) {
+  if (!id$own && is.numeric(id$keys[[1]]) && !in_own_order(id, number, base)) {
     base <- base[order(id$keys[[1]][base])]
   }
   imputations <- sets[names(sets) != "0"]
@@ -63,6 +63,15 @@ match_rows <- function(id, number) {
   usual <- list(keys = key[first], places = find(first))
   place <- function(rows) rows[if (identical(key[rows], usual$keys)) usual$places else find(rows)]
   c(list(base), lapply(imputations, place))
+}
+
+# Row names need not ascend, as after sorting. So the incomplete data keep their order if they came
+# apart, or if each imputation follows in that order. Stata's index is a position.
+in_own_order <- function(id, number, base) {
+  key <- id$keys[[1]]
+  apart <- length(id$index) == 0 && number[base[1]] == 0
+  repeated <- function() !is.unsorted(number) && identical(key, rep_len(key[base], length(key)))
+  apart || all(grepl("^X?[.]id$", id$index)) && repeated()
 }
 
 check_keys <- function(wrong, how, keys, number) {

@@ -10,7 +10,8 @@
 #'
 #' Correlations use the rows that hold both columns, if there are ten, among at most 20,000 that
 #' are evenly spaced. A nominal column counts by its most telling category, and its p-value allows
-#' for that choice by Bonferroni's rule.
+#' for that choice by Bonferroni's rule. Identifiers, free text, constants and empty columns are
+#' left out.
 #'
 #' @inheritParams missing_summary
 #' @param ... Columns to predict, picked as [tidyselect][tidyselect::language] does. By default,
@@ -32,10 +33,10 @@
 missing_predictors <- function(data, ..., min_cor = 0.1) {
   check_share(min_cor)
   data <- check_data(data)
-  variables <- data_variables(data)
+  variables <- data_variables(data, can_relate)
   pool <- which(is.na(vapply(variables, `[[`, "", "unused")))
   targets <- intersect(
-    picked_or_all(rlang::enquos(...), data),
+    match(picked_or_all(rlang::enquos(...), data), vapply(variables, `[[`, 0L, "sources")),
     pool[gap_counts(variables[pool]) > 0]
   )
   if (length(targets) == 0 || length(pool) < 2) {
@@ -47,6 +48,12 @@ missing_predictors <- function(data, ..., min_cor = 0.1) {
   table <- predictor_table(variables, pool, targets)
   table$useful <- abs(table$values) >= min_cor & table$p.values < 0.05 & table$usable >= 0.1
   structure(table, min_cor = min_cor, class = c("lacuna_predictors", "data.frame"))
+}
+
+# Numbers that were read as text look like free text, but are to be refused.
+can_relate <- function(variable) {
+  usable <- is.na(variable$unused) && is.null(too_few_observed(variable))
+  usable || !is.null(numbers_as_text(variable))
 }
 
 predictor_table <- function(variables, pool, targets) {

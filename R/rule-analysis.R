@@ -23,9 +23,10 @@
 #' most ten values, it is a logit. Other numbers get a regression whose residuals take the shape
 #' that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 #' are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
-#' never negative if no observed value is, and are rounded if all are whole. A rule of
-#' [by_normal()], [by_logit()] or [by_multilevel()] replaces this model, and can add bounds or a
-#' condition. There `.` means the other covariates.
+#' never negative if no observed value is, and are rounded if all are whole. They can pass the
+#' observed range, and so the natural limit of a percentage. A rule of [by_normal()], [by_logit()]
+#' or [by_multilevel()] replaces this model, and can add bounds or a condition. There `.` means the
+#' other covariates.
 #'
 #' **The outcome** may have gaps. It is drawn from the analysis model's terms and the auxiliary
 #' columns, by matching where normal draws cannot fit. A missing time or status comes from two Cox

@@ -32,7 +32,7 @@
 #' @param leaf The fewest donors in a leaf, counting repeats in the bootstrap sample.
 #' @param trees The number of trees.
 #' @param tried How many predictors each split chooses among, counting each
-#'   category as one. By default a third of them.
+#'   category as one. By default a third of them, and at least two.
 #' @inherit rules return seealso
 #' @examples
 #' impute(airquality, by_pmm(Ozone ~ ., donors = 5), by_forest(Solar.R ~ .), seed = 1)

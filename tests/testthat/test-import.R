@@ -25,6 +25,21 @@ test_that("long data come back whatever their order and the names of their index
   ))
 })
 
+test_that("data that were sorted come back in their own order", {
+  sorted <- impute(shuffle(data)[-(1:5), ], m = 2, seed = 1)
+  sets <- complete(sorted, "all")
+  for (again in list(
+    as_imputed(complete(sorted, "long", include = TRUE)),
+    as_imputed(complete(sorted, "long")),
+    as_imputed(shuffle(complete(sorted, "long")), sorted$data),
+    as_imputed(sets),
+    as_imputed(lapply(sets, shuffle), sorted$data),
+    as_imputed(shuffle(complete(sorted, "flong")))
+  )) {
+    expect_identical(complete(again, "all"), sets)
+  }
+})
+
 test_that("the mlong style holds only the incomplete rows", {
   incomplete <- !complete.cases(data)
   mlong <- long[long$.imp == 0 | incomplete, ]

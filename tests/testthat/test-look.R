@@ -45,6 +45,17 @@ test_that("predictors have cor.test()'s figures, and only the related are useful
   expect_refusal(missing_predictors(cars), "data")
 })
 
+test_that("columns that can tell nothing are no predictors, but misread numbers are refused", {
+  extra <- data.frame(remark = c(NA, paste("note", 2:153)), empty = NA, site = "a")
+  expect_identical(missing_predictors(cbind(extra, airquality)), missing_predictors(airquality))
+  expect_identical(
+    missing_predictors(cbind(extra, airquality), Solar.R),
+    missing_predictors(airquality, Solar.R)
+  )
+  misread <- transform(airquality, Wind = c(".", seq(0.5, 76, 0.5)))
+  expect_refusal(missing_predictors(misread), "columns")
+})
+
 test_that("Little's test has its known value, and holds its level", {
   test <- little_test(airquality)
   expect_s3_class(test, "htest")
