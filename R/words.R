@@ -10,7 +10,10 @@ one_line <- function(expr) {
   paste(trimws(deparse(expr, width.cutoff = 500L)), collapse = " ")
 }
 
-count_of <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+count_of <- function(n) {
+  mark <- if (getOption("OutDec") == ",") "" else ","
+  format(n, big.mark = mark, scientific = FALSE, trim = TRUE)
+}
 
 quoted <- function(labels) encodeString(labels, quote = '"')
 

@@ -153,3 +153,8 @@ test_that("a summary counts the rows with one gap where no row is complete", {
   data <- data.frame(a = c(NA, NA, 1, NA), b = c(1, 2, NA, NA))
   expect_output(print(missing_summary(data)), "3\\s+with\\s+1,?\\s+(and\\s+)?1\\s+with\\s+2")
 })
+
+test_that("counts print without a warning where the decimal mark is a comma", {
+  withr::local_options(OutDec = ",")
+  expect_no_warning(expect_output(print(missing_summary(health_survey)), "1500"))
+})
