@@ -178,6 +178,36 @@ test_that("idle columns do not draw a long-tailed covariate ever further out", {
   }
 })
 
+test_that("skewed covariates that predict each other stay near the values that were seen", {
+  withr::local_seed(1)
+  z <- rnorm(500)
+  data <- data.frame(a = exp(1.5 * z), b = exp(z + rnorm(500)), share = 100 * rbeta(500, 1, 2))
+  data$y <- rnorm(500)
+  data[1:3] <- lapply(data[1:3], \(x) replace(x, runif(500) < 0.3, NA))
+  imp <- impute(data, analysis_model(y ~ a + b + share), maxit = 30, seed = 1)
+  reach <- vapply(1:3, \(j) max(imp$imp[[j]]) / max(data[[j]], na.rm = TRUE), 0)
+  expect_true(all(reach < c(6, 6, 1.5)))
+})
+
+test_that("a covariate is drawn far beyond what was seen where its like is always missing", {
+  withr::local_seed(1)
+  whole <- transform(data.frame(x = rlnorm(4000, 0, 0.5)), y = x + x^2 + rnorm(4000))
+  data <- transform(whole, x = replace(x, y > 8, NA))
+  imp <- impute(data, analysis_model(y ~ x + I(x^2)), m = 10, maxit = 100, seed = 1)
+  expect_recovered(imp, whole, \(d) lm(y ~ x + I(x^2), d))
+  expect_gt(max(complete(imp)$x), 0.9 * max(whole$x))
+})
+
+test_that("a covariate does not take up the skew of the outcome's own residuals", {
+  withr::local_seed(1)
+  whole <- data.frame(x = rnorm(8000), z = rnorm(8000), g = rep(1:200, 40))
+  whole$y <- with(whole, 0.5 * (x + z + x * z) + rlnorm(8000, 0, 0.8))
+  data <- transform(whole, x = hide_by(x, y))
+  for (rule in list(analysis_model(y ~ x * z), analysis_model(y ~ x * z + (1 | g)))) {
+    expect_recovered(impute(data, rule, m = 10, seed = 1), whole, \(d) lm(y ~ x * z, d))
+  }
+})
+
 test_that("a group in which a number has few values, or few rows, is imputed all the same", {
   data <- transform(curved(630), g = rep(1:3, c(300, 300, 30)))
   data$x[301:600] <- rep(c(0, 0, 0, 3), 75)

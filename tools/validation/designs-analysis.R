@@ -72,6 +72,30 @@ analysis_designs <- list(
   shaped("five-point covariate", rbinom(500, 4, 0.4) - 2),
   shaped("five points, none rare", rbinom(500, 4, 0.5) - 2),
   compatible(
+    "square, long-tailed residuals",
+    \() add(squared(), y = x + x^2 + rt(500, 4)),
+    third_of_x,
+    square_fit,
+    square_truth,
+    square_model
+  ),
+  compatible(
+    "product, skewed residuals",
+    \() add(predictors(500), y = 0.5 * (x + z + x * z) + rlnorm(500, 0, 0.8)),
+    third_of_x,
+    product_fit,
+    product_truth,
+    analysis_model(y ~ x * z)
+  ),
+  compatible(
+    "two related lognormal covariates, each 30% MAR",
+    \() add(predictors(500), x = exp(0.5 * (x + z)), z = exp(z), y = 0.3 * (x + z) + rnorm(500)),
+    hide_all(c("x", "z"), "y", 0.3),
+    \(d) least_squares(d$y, x = d$x, z = d$z),
+    c(x = 0.3, z = 0.3),
+    analysis_model(y ~ x + z)
+  ),
+  compatible(
     "square, missing by a consequence of the outcome",
     \() add(squared(), after = y + rnorm(500)),
     both(mechanism("x", "after", 0.3, TRUE), mechanism("y", "after", 0.2, TRUE)),

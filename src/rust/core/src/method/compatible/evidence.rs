@@ -19,7 +19,7 @@ const ASKED_AT_ONCE: usize = 1 << 18;
 
 pub struct Evidence<'a> {
     visit: &'a Visit<'a>,
-    options: &'a Options,
+    pub options: &'a Options,
     fitted: Fitted,
     /// The target, and the columns that are computed from it.
     sources: Vec<usize>,

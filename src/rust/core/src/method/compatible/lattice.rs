@@ -7,6 +7,7 @@
 use rand::RngExt;
 
 use super::evidence::Evidence;
+use super::fence::Fence;
 use super::power::Power;
 use super::shape::Shape;
 use crate::Failure;
@@ -53,6 +54,9 @@ pub struct Own {
     pub power: Power,
     /// Of the values outside the pile, where there are no bounds.
     pub limits: (f64, f64),
+    pub fence: Fence,
+    /// Each recipient's, to have been observed.
+    pub chances: Vec<f64>,
     pub pile: Option<Pile>,
 }
 
@@ -206,7 +210,7 @@ impl Draw<'_> {
             let (mut values, mut logs) = self.candidates(lattices, points);
             if let Some(pile) = pile {
                 values.resize(values.len() + n, pile.value);
-                logs.extend(lattices.iter().map(|lattice| lattice.log_of(pile)));
+                logs.extend(lattices.iter().map(|lattice| self.log_of(pile, lattice)));
             }
             self.evidence.add(&places, &values, &mut logs, rng)?;
             for (i, (lattice, chosen)) in lattices.iter_mut().zip(choose(&logs, n, rng)).enumerate()
@@ -227,12 +231,20 @@ impl Draw<'_> {
         Ok(found)
     }
 
+    /// The pile's log weight, beside points that each stand for one spacing of a truncated normal.
+    fn log_of(&self, pile: &Pile, &Lattice { place, spacing, limits, .. }: &Lattice) -> f64 {
+        let fence = self.own.fence.limits(self.own.chances[place]);
+        let (low, high) = (self.score(place, fence.0), self.score(place, fence.1));
+        (pile.odds[place] / spacing).ln() - Between::new(limits.0.max(low), limits.1.min(high)).loss
+    }
+
     /// The values, and their log densities under the covariate's own model.
     fn candidates(&self, lattices: &[Lattice], points: usize) -> (Vec<f64>, Vec<f64>) {
         let part = |field: fn(&Lattice) -> f64| lattices.iter().map(field).collect::<Vec<_>>();
         let (mut scores, spacings) = (part(|x| x.first), part(|x| x.spacing));
         let (lows, highs) = (part(|x| x.limits.0), part(|x| x.limits.1));
-        let means: Vec<f64> = lattices.iter().map(|x| self.own.means[x.place]).collect();
+        let own = |all: &[f64]| lattices.iter().map(|x| all[x.place]).collect::<Vec<_>>();
+        let (means, chances) = (own(&self.own.means), own(&self.own.chances));
         let n = lattices.len();
         let (mut values, mut logs) = (vec![0.0; points * n], vec![0.0; points * n]);
         vectorised(
@@ -249,6 +261,7 @@ impl Draw<'_> {
                         *value = mean + self.own.shape.residual(score);
                     }
                     self.own.power.restore(values);
+                    self.own.fence.apply(values, &chances, logs);
                     add_scaled(&mut scores, 1.0, &spacings);
                 }
             },
@@ -258,12 +271,6 @@ impl Draw<'_> {
 }
 
 impl Lattice {
-    /// The pile's log weight, beside points that each stand for one spacing of a truncated normal.
-    fn log_of(&self, pile: &Pile) -> f64 {
-        (pile.odds[self.place] / self.spacing).ln()
-            - Between::new(self.limits.0, self.limits.1).loss
-    }
-
     /// Moves to point `k`, given each point's `log` weight.
     #[inline(always)]
     fn settle(

@@ -11,7 +11,9 @@ mod classes;
 mod context;
 mod covariate;
 mod evidence;
+mod fence;
 mod lattice;
+mod mixture;
 mod numbers;
 mod outcome;
 mod power;
@@ -50,6 +52,18 @@ pub struct Options {
     pub own: Box<Choice>,
     /// Whether it is a default, and so free to follow the observed values' support and shape.
     pub free: bool,
+}
+
+impl Options {
+    /// The covariate's own predictors, the outcome's features and some `others`, ascending.
+    fn with_outcome(&self, visit: &Visit, others: &[usize]) -> Vec<usize> {
+        let outcome = self.response.columns().into_iter().flat_map(|x| visit.own_features(x));
+        let mut all: Vec<usize> = [visit.predictors, others].concat();
+        all.extend(outcome);
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
 }
 
 /// The outcome: a feature for the normal model, and otherwise columns.
@@ -96,17 +110,6 @@ impl Compatible {
         };
         Self { options, start, covariate, outcome }
     }
-
-    /// The outcome is among them. A row that lacks two covariates can have two modes, as when their
-    /// product is high, and draws of one at a time stay in the mode that they start in.
-    fn starting_predictors(&self, visit: &Visit) -> Vec<usize> {
-        let outcome = self.options.response.columns();
-        let own = outcome.into_iter().flat_map(|column| visit.own_features(column));
-        let mut all: Vec<usize> = visit.predictors.iter().copied().chain(own).collect();
-        all.sort_unstable();
-        all.dedup();
-        all
-    }
 }
 
 impl Method for Compatible {
@@ -118,7 +121,9 @@ impl Method for Compatible {
         out: &mut [f64],
     ) -> Result<Report, Failure> {
         if visit.sweep == 0 {
-            let predictors = &self.starting_predictors(visit);
+            // A row that lacks two covariates can have two modes, as when their product is high,
+            // and draws of one at a time stay in the mode that they start in.
+            let predictors = &self.options.with_outcome(visit, &[]);
             let visit = &Visit { predictors, contrasts: None, ..*visit };
             let report = self.start.draw(visit, rng, scratch, out)?;
             if self.covariate.is_measured() {

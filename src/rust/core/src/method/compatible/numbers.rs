@@ -6,6 +6,7 @@ use rand::RngExt;
 use super::Options;
 use super::classes::Classifier;
 use super::evidence::Evidence;
+use super::fence::{Fence, observed_chances};
 use super::lattice::{Draw, Own, Pile, Resolution};
 use super::power::{Power, fit_power};
 use super::shape::Shape;
@@ -30,6 +31,9 @@ pub struct Numbers {
     /// Whether the residuals need not be normal.
     free: bool,
     support: Support,
+    fence: Fence,
+    /// For each row, from the first draw on.
+    chances: Vec<f32>,
     /// Any pile's value, and the model of whether a row is in it.
     pile: Option<(f64, Classifier)>,
     resolution: Resolution,
@@ -37,7 +41,10 @@ pub struct Numbers {
 
 impl Numbers {
     pub fn new(options: &Options, known: Known, levels: Levels, prior: f64) -> Self {
-        let support = if options.free { Support::of(&known.sorted()) } else { Support::ANY };
+        let (support, fence) = match options.free.then(|| known.sorted()) {
+            Some(sorted) => (Support::of(&sorted), Fence::of(&sorted)),
+            None => (Support::ANY, Fence::NONE),
+        };
         let piled = || Classifier::new(Classes::binary(), levels.clone(), true, false, prior);
         Self {
             linear: Regression::new(prior),
@@ -45,6 +52,8 @@ impl Numbers {
             prior,
             free: options.free,
             support,
+            fence,
+            chances: Vec::new(),
             pile: support.pile.map(|value| (value, piled())),
             resolution: Resolution::new(!options.asked.is_empty()),
         }
@@ -59,6 +68,10 @@ impl Numbers {
         scratch: &mut Scratch,
         out: &mut [f64],
     ) -> Result<(Report, usize), Failure> {
+        if self.free && self.chances.is_empty() {
+            let predictors = evidence.options.with_outcome(visit, &evidence.options.auxiliary);
+            self.chances = observed_chances(visit, &predictors, rng, scratch)?;
+        }
         let (own, report) = self.draw_parts(visit, rng, scratch)?;
         Ok((report, Draw { visit, evidence, own: &own }.run(&mut self.resolution, rng, out)?))
     }
@@ -100,11 +113,15 @@ impl Numbers {
         let rows = &[visit.recipients, fitted].concat();
         let (sigma, mut means, report) =
             self.draw_means(visit, fit.map(|fit| (fit, &values[..])), rows, rng)?;
+        power.contain(&mut means, self.fence.ends);
         add_scaled(&mut values, -1.0, &means[visit.recipients.len()..]);
         let weights = if self.free { visit.known().row_weights() } else { Vec::new() };
         let shape = Shape::draw(&values, &weights, rng).unwrap_or_else(|| Shape::normal(sigma));
         means.truncate(visit.recipients.len());
-        Ok((Own { means, shape, power, limits: self.support.limits, pile: None }, report))
+        let (limits, fence) = (self.support.limits, self.fence);
+        let chance = |&row: &u32| self.chances.get(row as usize).map_or(1.0, |&p| p.into());
+        let chances = visit.recipients.iter().map(chance).collect();
+        Ok((Own { means, shape, power, limits, fence, chances, pile: None }, report))
     }
 
     /// A draw of the residual SD, and of the means of some `rows`. Where a power has been chosen,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use super::mixture::Mixture;
 use super::{Options, Response};
 use crate::Failure;
 use crate::method::Scratch;
@@ -33,6 +34,8 @@ const ROWS_PER_TERM: usize = 5;
 pub enum Link {
     /// `a eta - b eta^2 / 2`
     Normal,
+    /// `b ln f(a - eta)`
+    Mixture(Mixture),
     /// `a eta - b ln(1 + e^eta)`
     Logit,
     /// `a eta - b e^eta`
@@ -50,6 +53,11 @@ impl Link {
             Self::Normal => {
                 for ((log, eta), (a, b)) in rows {
                     *log += eta * (a - 0.5 * b * eta);
+                }
+            }
+            Self::Mixture(mixture) => {
+                for ((log, eta), (a, b)) in rows {
+                    *log += b * mixture.log_density(a - eta);
                 }
             }
             Self::Logit => {
@@ -87,6 +95,7 @@ pub struct Outcome {
     /// The rows in which the outcome is not observed.
     doubtful: Option<Vec<u32>>,
     linear: Regression,
+    mixture: Option<Mixture>,
     logit: Logit,
     poisson: Scaled,
     cox: Warm,
@@ -121,6 +130,7 @@ impl Outcome {
             columns: options.response.columns(),
             doubtful: None,
             linear: Regression::new(1.0),
+            mixture: None,
             logit: Logit::of_classes(Classes::binary(), true, false, 1.0),
             poisson: Scaled::new(1.0),
             cox: Warm::default(),
@@ -190,15 +200,24 @@ impl Outcome {
         rng: &mut Stream,
     ) -> Result<Model, Failure> {
         let visit = &Visit { outcome: Some(feature), ..*visit };
-        let drawn = if mixed {
-            self.mixed.fit(visit, visit.recipients, rng)?
+        let (count, recipients) =
+            (visit.recipients.len(), &[visit.recipients, visit.observed].concat());
+        let mut drawn = if mixed {
+            self.mixed.fit(visit, recipients, rng)?
         } else {
             let (sigma, coefficients) = self.linear.fit(visit)?.0.draw_coefficients(rng)?;
-            single_level(visit, coefficients.iter().map(|b| b / sigma).collect(), sigma)?
+            let coefficients = coefficients.iter().map(|b| b / sigma).collect();
+            single_level(&Visit { recipients, ..*visit }, coefficients, sigma)?
         };
-        let data =
-            each_recipient(visit, |row| [f64::from(visit.row(row)[feature]) / drawn.sigma, 1.0]);
-        Ok((Link::Normal, drawn, data))
+        let sigma = drawn.sigma;
+        let outcome = |row: u32| f64::from(visit.row(row)[feature]) / sigma;
+        let fitted = visit.observed.iter().zip(&drawn.means[count..]);
+        let residuals = fitted.map(|(&row, mean)| outcome(row) - mean).collect();
+        let weights = visit.known().row_weights().into_iter().map(f64::from).collect();
+        self.mixture = Mixture::draw(residuals, weights, self.mixture, rng);
+        drawn.truncate(count);
+        let data = each_recipient(visit, |row| [outcome(row), 1.0]);
+        Ok((self.mixture.map_or(Link::Normal, Link::Mixture), drawn, data))
     }
 
     fn binary(

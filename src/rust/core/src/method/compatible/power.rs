@@ -60,6 +60,15 @@ impl Power {
         }
     }
 
+    /// Keeps `means` between two values. Beyond them a root or a logarithm would turn a far
+    /// predictor's straight line into a huge value.
+    pub fn contain(&self, means: &mut [f64], ends: [f64; 2]) {
+        if self.roots > 0 {
+            let [low, high] = ends.map(|end| self.forward(end));
+            means.iter_mut().for_each(|mean| *mean = mean.max(low).min(high));
+        }
+    }
+
     #[inline(always)]
     pub fn restore(&self, scores: &mut [f64]) {
         let Self { edge, mean, spread, .. } = *self;

@@ -27,6 +27,15 @@ pub struct Drawn {
     pub report: Report,
 }
 
+impl Drawn {
+    /// Keeps the first `count` rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.means.truncate(count);
+        self.slopes.iter_mut().for_each(|slopes| slopes.1.truncate(count));
+        self.intercepts.iter_mut().for_each(|intercepts| intercepts.1.truncate(count));
+    }
+}
+
 /// A sampler's state, which lasts for as long as its predictors do.
 #[derive(Clone)]
 struct Kept<T> {
