@@ -40,6 +40,12 @@ response_problem <- function(variable, part, all, family) {
   }
 }
 
+# A Poisson model of zeros and ones estimates risk ratios, but is no distribution for them.
+drawn_family <- function(rule, outcome) {
+  counted <- rule$family == "poisson" && is.null(rule$response$offset)
+  if (counted && identical(as.double(fitted_values(outcome)), c(0, 1))) "binomial" else rule$family
+}
+
 # Strata are numbers for the Cox model, and categories as predictors.
 with_strata_factor <- function(book, rule, used, response) {
   if (is.na(response["strata"])) {

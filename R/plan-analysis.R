@@ -35,7 +35,7 @@ read_analysis <- function(book, rule) {
   imputed <- imputed_inputs(used, book$variables)
   drawn <- setdiff(rule$only %||% imputed, own_sources)
   list(
-    family = rule$family,
+    family = drawn_family(rule, book$variables[[own[[1]]]]),
     env = rlang::quo_get_env(rule$predictors),
     response = response,
     offset = rule$response$offset,

@@ -208,6 +208,23 @@ test_that("a covariate does not take up the skew of the outcome's own residuals"
   }
 })
 
+test_that("nor their spread, where that grows with the mean or is not a Poisson count's", {
+  withr::local_seed(1)
+  base <- data.frame(x = rnorm(8000), z = rnorm(8000))
+  eta <- with(base, 0.3 * x + 0.2 * z)
+  cases <- list(
+    list(y = pmax(3 + 2 * eta, 0.1) * rgamma(8000, 2, 2), family = gaussian),
+    list(y = rnbinom(8000, 1.5, mu = exp(1 + eta)), family = quasipoisson),
+    list(y = +(runif(8000) < exp(eta - 1.2)), family = poisson)
+  )
+  for (case in cases) {
+    whole <- transform(base, y = case$y)
+    data <- transform(whole, x = hide_by(x, y))
+    imp <- impute(data, analysis_model(y ~ x + z, case$family), m = 10, seed = 1)
+    expect_recovered(imp, whole, \(d) glm(y ~ x + z, case$family, d))
+  }
+})
+
 test_that("a group in which a number has few values, or few rows, is imputed all the same", {
   data <- transform(curved(630), g = rep(1:3, c(300, 300, 30)))
   data$x[301:600] <- rep(c(0, 0, 0, 3), 75)

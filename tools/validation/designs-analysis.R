@@ -88,6 +88,14 @@ analysis_designs <- list(
     analysis_model(y ~ x * z)
   ),
   compatible(
+    "gamma outcome, with robust errors",
+    \() add(predictors(500), y = (5 + x + 0.5 * z) * rgamma(500, 3, 3)),
+    third_of_x,
+    \(d) weighted_squares(d$y, 1, x = d$x, z = d$z),
+    c(x = 1, z = 0.5),
+    analysis_model(y ~ x + z)
+  ),
+  compatible(
     "two related lognormal covariates, each 30% MAR",
     \() add(predictors(500), x = exp(0.5 * (x + z)), z = exp(z), y = 0.3 * (x + z) + rnorm(500)),
     hide_all(c("x", "z"), "y", 0.3),
@@ -173,6 +181,14 @@ analysis_designs <- list(
     \(d) logistic(d$y, x = d$x, z = d$z, product = d$x * d$z),
     product_truth,
     analysis_model(y ~ x * z, binomial)
+  ),
+  compatible(
+    "overdispersed Poisson product, x 40% MAR",
+    \() add(binary_z(500), y = rnbinom(500, 2, mu = exp(0.5 + 0.3 * (x + z + x * z)))),
+    mechanism("x", "y", 0.4, TRUE),
+    \(d) log_linear(d$y, x = d$x, z = d$z, product = d$x * d$z),
+    0.6 * product_truth,
+    analysis_model(y ~ x * z, poisson)
   ),
   compatible(
     "Poisson product with exposure, x 40% MAR",

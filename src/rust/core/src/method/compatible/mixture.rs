@@ -1,18 +1,9 @@
-//! The density of a linear analysis model's residuals where they are clearly not normal: a mixture
-//! of four normal ones. Under a single one, a covariate would be drawn so as to explain a skewed
-//! or a long tail that is the outcome's own.
-
-use rand::RngExt;
-use rand_distr::Exp1;
+//! A density as a mixture of four normal ones, fitted by EM to standardised values.
 
 use crate::numeric::elementary::{exp, larger, ln};
-use crate::numeric::random::Stream;
 use crate::numeric::{dot, sum_of, vectorised};
 
 const PARTS: usize = 4;
-/// Jarque and Bera's (1980) statistic must pass this, as if for at most so many rows.
-const NOT_NORMAL: f64 = 20.0;
-const JUDGED_ROWS: f64 = 2000.0;
 /// Each part's weight, mean and variance, for a skew to the right.
 const START: [(f64, f64, f64); PARTS] =
     [(0.3, -0.7, 0.15), (0.35, -0.1, 0.3), (0.28, 0.5, 0.8), (0.07, 1.5, 4.0)];
@@ -31,7 +22,6 @@ struct Part {
     half_precision: f64,
 }
 
-/// It has a mean of about zero and a variance of about one.
 #[derive(Clone, Copy, Debug)]
 pub struct Mixture([Part; PARTS]);
 
@@ -41,33 +31,23 @@ impl Part {
     }
 
     /// From each row's weight in it.
-    fn fit(residuals: &[f64], squares: &[f64], weights: &[f64]) -> Self {
+    fn fit(values: &[f64], squares: &[f64], weights: &[f64]) -> Self {
         let rows = sum_of(weights, |w| w) + PRIOR.0;
-        let mean = dot(weights, residuals) / rows;
+        let mean = dot(weights, values) / rows;
         let variance = (dot(weights, squares) + PRIOR.0 * PRIOR.1) / rows - mean * mean;
         Self::new(rows, mean, variance.max(LEAST_VARIANCE))
     }
 }
 
 impl Mixture {
-    /// A draw by the Bayesian bootstrap; none if the residuals pass for normal.
-    pub fn draw(
-        mut residuals: Vec<f64>,
-        mut weights: Vec<f64>,
-        last: Option<Self>,
-        rng: &mut Stream,
-    ) -> Option<Self> {
-        let skewness = standardise(&mut residuals, &weights)?;
-        weights.iter_mut().for_each(|weight| *weight *= rng.sample::<f64, _>(Exp1));
+    /// Goes on from the `last` fit, or starts with a tail on the side of the `skewness`.
+    pub fn fit(values: &[f64], weights: &[f64], last: Option<Self>, skewness: f64) -> Self {
         let side = skewness.signum();
         let start = START.map(|(weight, mean, variance)| Part::new(weight, side * mean, variance));
-        let squares: Vec<f64> = residuals.iter().map(|x| x * x).collect();
-        let steps = 0..STEPS[usize::from(last.is_some())];
-        let fit = steps.fold(last.unwrap_or(Self(start)), |mixture, _| {
-            let shares = mixture.shares(&residuals, &weights);
-            Self(shares.map(|weights| Part::fit(&residuals, &squares, &weights)))
-        });
-        Some(fit)
+        let squares: Vec<f64> = values.iter().map(|x| x * x).collect();
+        (0..STEPS[usize::from(last.is_some())]).fold(last.unwrap_or(Self(start)), |mixture, _| {
+            Self(mixture.shares(values, weights).map(|own| Part::fit(values, &squares, &own)))
+        })
     }
 
     /// The largest of the parts' log densities, and each density over that one.
@@ -91,14 +71,14 @@ impl Mixture {
     }
 
     /// Each row's weight, shared among the parts.
-    fn shares(&self, residuals: &[f64], weights: &[f64]) -> [Vec<f64>; PARTS] {
+    fn shares(&self, values: &[f64], weights: &[f64]) -> [Vec<f64>; PARTS] {
         let mut shares = [(); PARTS].map(|()| vec![0.0; weights.len()]);
         vectorised(
             #[inline(always)]
             || {
                 let [first, second, third, fourth] = &mut shares;
                 let rows = (first.iter_mut().zip(second)).zip(third.iter_mut().zip(fourth));
-                for (((a, b), (c, d)), (&x, weight)) in rows.zip(residuals.iter().zip(weights)) {
+                for (((a, b), (c, d)), (&x, weight)) in rows.zip(values.iter().zip(weights)) {
                     let parts = self.densities(x).1;
                     let scale = weight / (parts[0] + parts[1] + parts[2] + parts[3]);
                     (*a, *b, *c, *d) =
@@ -110,47 +90,22 @@ impl Mixture {
     }
 }
 
-/// Standardises the residuals, and returns their skewness if they are clearly not normal.
-fn standardise(residuals: &mut [f64], weights: &[f64]) -> Option<f64> {
-    let rows = sum_of(weights, |w| w);
-    let mean = dot(residuals, weights) / rows;
-    let mut terms: Vec<f64> = residuals.iter().zip(weights).map(|(x, w)| w * (x - mean)).collect();
-    residuals.iter_mut().for_each(|x| *x -= mean);
-    let [variance, third, fourth] = [(); 3].map(|()| {
-        terms.iter_mut().zip(&*residuals).for_each(|(term, x)| *term *= x);
-        sum_of(&terms, |x| x) / rows
-    });
-    let (skewness, excess) = (third / variance.powf(1.5), fourth / variance.powi(2) - 3.0);
-    let statistic = rows.min(JUDGED_ROWS) * (skewness.powi(2) / 6.0 + excess.powi(2) / 24.0);
-    let scale = variance.sqrt().recip();
-    residuals.iter_mut().for_each(|x| *x *= scale);
-    (statistic > NOT_NORMAL).then_some(skewness)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::numeric::random::{normals, stream};
 
     #[test]
-    fn normal_residuals_get_no_mixture() {
-        let mut rng = stream(1, 0, 0, 0);
-        let mut draw = |n| Mixture::draw(normals(&mut rng, n), vec![1.0; n], None, &mut rng);
-        assert!([30, 500, 50_000].repeat(10).into_iter().filter_map(&mut draw).count() <= 1);
-        assert!(Mixture::draw(vec![2.0; 100], vec![1.0; 100], None, &mut rng).is_none());
-    }
-
-    #[test]
     fn a_lognormal_density_is_found_on_either_side() {
-        let mut rng = stream(1, 0, 0, 0);
+        let scores = normals(&mut stream(1, 0, 0, 0), 50_000);
         let (mean, sd) = (0.125f64.exp(), (0.5f64.exp() - 0.25f64.exp()).sqrt());
         let truth = |x: f64| -2.0 * x.ln().powi(2) - x.ln();
         for side in [1.0, -1.0] {
-            let values: Vec<f64> =
-                normals(&mut rng, 50_000).into_iter().map(|z| side * (0.5 * z).exp()).collect();
-            let again = |last, _| Mixture::draw(values.clone(), vec![1.0; 50_000], last, &mut rng);
+            let standard = |x: f64| side * (x - mean) / sd;
+            let values: Vec<f64> = scores.iter().map(|z| standard((0.5 * z).exp())).collect();
+            let again = |last, _| Some(Mixture::fit(&values, &vec![1.0; 50_000], last, side));
             let mixture = (0..10).fold(None, again).unwrap();
-            let gap = |x: f64| mixture.log_density(side * (x - mean) / sd) - truth(x);
+            let gap = |x: f64| mixture.log_density(standard(x)) - truth(x);
             for x in [0.4, 0.7, 1.5, 2.5, 4.0] {
                 assert!((gap(x) - gap(1.0)).abs() < 0.25, "{side} at {x}");
             }

@@ -17,6 +17,7 @@ mod mixture;
 mod numbers;
 mod outcome;
 mod power;
+mod residuals;
 mod shape;
 mod support;
 mod tail;

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use super::mixture::Mixture;
+use super::residuals::{Dispersion, Fits, Residuals};
+use super::support::has_pile;
 use super::{Options, Response};
 use crate::Failure;
 use crate::method::Scratch;
@@ -34,8 +35,8 @@ const ROWS_PER_TERM: usize = 5;
 pub enum Link {
     /// `a eta - b eta^2 / 2`
     Normal,
-    /// `b ln f(a - eta)`
-    Mixture(Mixture),
+    /// `b ln f(a | eta)`
+    Free(Residuals),
     /// `a eta - b ln(1 + e^eta)`
     Logit,
     /// `a eta - b e^eta`
@@ -55,9 +56,9 @@ impl Link {
                     *log += eta * (a - 0.5 * b * eta);
                 }
             }
-            Self::Mixture(mixture) => {
-                for ((log, eta), (a, b)) in rows {
-                    *log += b * mixture.log_density(a - eta);
+            Self::Free(residuals) => {
+                for ((log, &eta), (&a, b)) in rows {
+                    *log += b * residuals.log_density(a, eta);
                 }
             }
             Self::Logit => {
@@ -95,7 +96,10 @@ pub struct Outcome {
     /// The rows in which the outcome is not observed.
     doubtful: Option<Vec<u32>>,
     linear: Regression,
-    mixture: Option<Mixture>,
+    /// Whether the outcome has a pile. Its residuals' shape then depends on the covariates, and one
+    /// shape for all rows would mislead more than the normal one.
+    piled: Arc<OnceLock<bool>>,
+    residuals: Option<Residuals>,
     logit: Logit,
     poisson: Scaled,
     cox: Warm,
@@ -124,13 +128,38 @@ fn each_recipient(visit: &Visit, datum: impl Fn(u32) -> [f64; 2]) -> Vec<[f64; 2
     visit.recipients.iter().map(|&row| datum(row)).collect()
 }
 
+fn fits(visit: &Visit, means: Vec<f64>, outcomes: Vec<f64>) -> Fits {
+    let weights = visit.known().row_weights().into_iter().map(f64::from).collect();
+    Fits { means, outcomes, weights }
+}
+
+/// A quasi-likelihood, or a negative binomial one, which is a logit's in `ln(alpha mean)`.
+fn count_model(
+    visit: &Visit,
+    column: usize,
+    mut drawn: Drawn,
+    (rate, dispersion): (f64, Dispersion),
+) -> Model {
+    let counts = visit.values(column, visit.recipients).into_iter();
+    match dispersion {
+        Dispersion::Times(times) => {
+            (Link::Log, drawn, counts.map(|y| [y / times, rate.exp() / times]).collect())
+        }
+        Dispersion::Alpha(alpha) => {
+            drawn.means.iter_mut().for_each(|mean| *mean += rate + alpha.ln());
+            (Link::Logit, drawn, counts.map(|y| [y, y + alpha.recip()]).collect())
+        }
+    }
+}
+
 impl Outcome {
     pub fn new(options: &Options) -> Self {
         Self {
             columns: options.response.columns(),
             doubtful: None,
             linear: Regression::new(1.0),
-            mixture: None,
+            piled: Arc::default(),
+            residuals: None,
             logit: Logit::of_classes(Classes::binary(), true, false, 1.0),
             poisson: Scaled::new(1.0),
             cox: Warm::default(),
@@ -211,13 +240,15 @@ impl Outcome {
         };
         let sigma = drawn.sigma;
         let outcome = |row: u32| f64::from(visit.row(row)[feature]) / sigma;
-        let fitted = visit.observed.iter().zip(&drawn.means[count..]);
-        let residuals = fitted.map(|(&row, mean)| outcome(row) - mean).collect();
-        let weights = visit.known().row_weights().into_iter().map(f64::from).collect();
-        self.mixture = Mixture::draw(residuals, weights, self.mixture, rng);
+        let values = &visit.table.design.plan.columns[self.columns[0]].values;
+        if !self.piled.get_or_init(|| has_pile(values)) {
+            let outcomes = visit.observed.iter().map(|&row| outcome(row)).collect();
+            let fits = fits(visit, drawn.means.split_off(count), outcomes);
+            self.residuals = Residuals::draw(fits, self.residuals, rng);
+        }
         drawn.truncate(count);
         let data = each_recipient(visit, |row| [outcome(row), 1.0]);
-        Ok((self.mixture.map_or(Link::Normal, Link::Mixture), drawn, data))
+        Ok((self.residuals.map_or(Link::Normal, Link::Free), drawn, data))
     }
 
     fn binary(
@@ -254,12 +285,18 @@ impl Outcome {
         let total = counts.iter().sum::<f64>() + 0.5;
         let rate = (total / offsets.iter().map(|&x| relative_hazard(x)).sum::<f64>()).ln();
         let outcomes: Outcomes =
-            counts.iter().zip(offsets).map(|(&y, x)| [y, rate + x, 0.0]).collect();
+            counts.iter().zip(&offsets).map(|(&y, x)| [y, rate + x, 0.0]).collect();
         let informative = (2.0 * total / rows.len() as f64).min(1.0);
         let model = (&Poisson, &outcomes, Setting { start: (0.0, 0.0), informative });
         let coefficients = self.poisson.draw(visit, model, rng, &mut scratch.rows)?.coefficients;
-        let data = each_recipient(visit, |row| [visit.value(column, row), rate.exp()]);
-        Ok((Link::Log, single_level(visit, coefficients, 1.0)?, data))
+        let mut means = vec![0.0; rows.len()];
+        visit.sample().means(&coefficients, &mut means)?;
+        means
+            .iter_mut()
+            .zip(offsets)
+            .for_each(|(mean, x)| *mean = relative_hazard(*mean + rate + x));
+        let dispersion = Dispersion::of(&fits(visit, means, counts));
+        Ok(count_model(visit, column, single_level(visit, coefficients, 1.0)?, (rate, dispersion)))
     }
 
     fn hazards(

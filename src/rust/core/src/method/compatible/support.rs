@@ -1,6 +1,7 @@
 //! What a column's observed values show of the values that it can take.
 
 use super::power::Edge;
+use crate::numeric::sorted;
 use crate::numeric::spread::median;
 
 /// An end of the range is a pile if it has this share of the rows. Zero always is.
@@ -18,6 +19,17 @@ pub struct Support {
     pub edge: Option<Edge>,
 }
 
+fn is_pile(run: &[f64], all: &[f64]) -> bool {
+    run.len() as f64 >= (PILE * all.len() as f64).max(5.0)
+}
+
+/// Whether the observed ones among some `values` have a pile at either end.
+pub fn has_pile(values: &[f64]) -> bool {
+    let all = sorted(values.iter().copied().filter(|x| !x.is_nan()).collect());
+    let mut runs = all.chunk_by(|a, b| a == b);
+    [runs.next(), runs.next_back()].into_iter().flatten().any(|run| is_pile(run, &all))
+}
+
 impl Support {
     pub const ANY: Self =
         Self { unit: 0.0, pile: None, limits: (f64::NEG_INFINITY, f64::INFINITY), edge: None };
@@ -29,7 +41,7 @@ impl Support {
         let ends = [(runs[0], steps[0]), (runs[runs.len() - 1], steps[steps.len() - 1])];
         let unit = median(&mut steps);
         let [(low, above), (high, below)] = ends.map(|(run, step)| (run, 0.5 * step.min(unit)));
-        let is_pile = |run: &[f64]| run.len() as f64 >= (PILE * sorted.len() as f64).max(5.0);
+        let is_pile = |run: &[f64]| is_pile(run, sorted);
         let floor = if low[0] >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
         let piled = |at: f64, side: f64, limits| Self {
             unit,
