@@ -18,15 +18,24 @@
 #'
 #' With random effects, a probit stands in for the logit, and the terms' cluster means are added.
 #'
+#' @section When the model is wrong:
+#' The imputations follow the model's mean, so a term that it lacks biases the others. A linear
+#' model's residuals may be skewed or long-tailed, and spread more where the mean is higher or
+#' lower. Counts may be overdispersed, and a Poisson model may be of a binary outcome.
+#'
+#' Two departures are not followed: a spread that changes with one covariate, and a linear model of
+#' an outcome with a pile, such as many zeros. Each can bias a slope by about its standard error at
+#' 1,000 rows. If such a model has only straight lines, impute without this rule.
+#'
 #' @section What each column gets:
 #' **Covariates** have a model given the other covariates too. For categories, and numbers with at
 #' most ten values, it is a logit. Other numbers get a regression whose residuals take the shape
 #' that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 #' are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
 #' never negative if no observed value is, and are rounded if all are whole. They can pass the
-#' observed range, and so the natural limit of a percentage. A rule of [by_normal()], [by_logit()]
-#' or [by_multilevel()] replaces this model, and can add bounds or a condition. There `.` means the
-#' other covariates.
+#' observed range a little, and so a percentage's limit, or further in rows whose like is seldom
+#' observed. A rule of [by_normal()], [by_logit()] or [by_multilevel()] replaces this model, and can
+#' add bounds or a condition. There `.` means the other covariates.
 #'
 #' **The outcome** may have gaps. It is drawn from the analysis model's terms and the auxiliary
 #' columns, by matching where normal draws cannot fit. A missing time or status comes from two Cox

@@ -96,7 +96,7 @@ have them all. A row that has some of them is matched on those too.}
 \item{trees}{The number of trees.}
 
 \item{tried}{How many predictors each split chooses among, counting each
-category as one. By default a third of them.}
+category as one. By default a third of them, and at least two.}
 }
 \value{
 A rule, for \code{\link[=impute]{impute()}}.

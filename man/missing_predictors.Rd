@@ -36,7 +36,8 @@ tell whether data are missing at random.
 
 Correlations use the rows that hold both columns, if there are ten, among at most 20,000 that
 are evenly spaced. A nominal column counts by its most telling category, and its p-value allows
-for that choice by Bonferroni's rule.
+for that choice by Bonferroni's rule. Identifiers, free text, constants and empty columns are
+left out.
 }
 \examples{
 missing_predictors(airquality)

@@ -13,6 +13,7 @@ mod covariate;
 mod evidence;
 mod fence;
 mod lattice;
+mod link;
 mod mixture;
 mod numbers;
 mod outcome;

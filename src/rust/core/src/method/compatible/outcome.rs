@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use super::link::Link;
 use super::residuals::{Dispersion, Fits, Residuals};
 use super::support::has_pile;
 use super::{Options, Response};
@@ -16,8 +17,6 @@ use crate::method::survival::{Columns, draw_cox};
 use crate::model::count::Poisson;
 use crate::model::cox::{Risks, relative_hazard};
 use crate::model::family::Outcomes;
-use crate::numeric::elementary::{exp, larger, ln};
-use crate::numeric::gaussian::Between;
 use crate::numeric::random::Stream;
 use crate::numeric::{dot, lower};
 use crate::sampler::known::Classes;
@@ -28,57 +27,6 @@ use crate::sampler::visit::{Report, Visit};
 /// instead, if there are so many for each term.
 const ANCHORED_SWEEPS: usize = 3;
 const ROWS_PER_TERM: usize = 5;
-
-/// How a row's log likelihood follows from its linear predictor and two numbers `[a, b]`. Zeros
-/// stand for no outcome.
-#[derive(Clone, Copy)]
-pub enum Link {
-    /// `a eta - b eta^2 / 2`
-    Normal,
-    /// `b ln f(a | eta)`
-    Free(Residuals),
-    /// `a eta - b ln(1 + e^eta)`
-    Logit,
-    /// `a eta - b e^eta`
-    Log,
-    /// `b ln Phi((2a - 1) eta)`
-    Probit,
-}
-
-impl Link {
-    #[inline(always)]
-    pub fn add(self, logs: &mut [f64], eta: &[f64], [a, b]: [&[f64]; 2]) {
-        let rows = logs.iter_mut().zip(eta).zip(a.iter().zip(b));
-        let soft_plus = |x: f64| larger(x, 0.0) + ln(1.0 + exp(larger(-x.abs(), -100.0)));
-        match self {
-            Self::Normal => {
-                for ((log, eta), (a, b)) in rows {
-                    *log += eta * (a - 0.5 * b * eta);
-                }
-            }
-            Self::Free(residuals) => {
-                for ((log, &eta), (&a, b)) in rows {
-                    *log += b * residuals.log_density(a, eta);
-                }
-            }
-            Self::Logit => {
-                for ((log, &eta), (a, b)) in rows {
-                    *log += a * eta - b * soft_plus(eta);
-                }
-            }
-            Self::Log => {
-                for ((log, &eta), (a, b)) in rows {
-                    *log += a * eta - b * relative_hazard(eta);
-                }
-            }
-            Self::Probit => {
-                for ((log, eta), (a, b)) in rows {
-                    *log -= b * Between::new((1.0 - 2.0 * a) * eta, f64::INFINITY).loss;
-                }
-            }
-        }
-    }
-}
 
 /// A drawn model, as it is for the recipients.
 pub struct Fitted {
