@@ -99,16 +99,17 @@ mod tests {
     fn a_lognormal_density_is_found_on_either_side() {
         let scores = normals(&mut stream(1, 0, 0, 0), 50_000);
         let (mean, sd) = (0.125f64.exp(), (0.5f64.exp() - 0.25f64.exp()).sqrt());
-        let truth = |x: f64| -2.0 * x.ln().powi(2) - x.ln();
+        let truth = |x: f64| -2.0 * x.ln().powi(2) - (0.5 * x).ln();
         for side in [1.0, -1.0] {
             let standard = |x: f64| side * (x - mean) / sd;
             let values: Vec<f64> = scores.iter().map(|z| standard((0.5 * z).exp())).collect();
             let again = |last, _| Some(Mixture::fit(&values, &vec![1.0; 50_000], last, side));
             let mixture = (0..10).fold(None, again).unwrap();
-            let gap = |x: f64| mixture.log_density(standard(x)) - truth(x);
-            for x in [0.4, 0.7, 1.5, 2.5, 4.0] {
-                assert!((gap(x) - gap(1.0)).abs() < 0.25, "{side} at {x}");
-            }
+            // Kullback and Leibler's divergence, which is 0.19 for one normal density.
+            let fitted = |x: f64| mixture.log_density(standard(x)) - (50_008.0 * sd).ln();
+            let gap = |z: f64| truth((0.5 * z).exp()) - fitted((0.5 * z).exp());
+            let divergence = sum_of(&scores, gap) / 50_000.0;
+            assert!((0.0..0.01).contains(&divergence), "{side}: {divergence}");
         }
     }
 }
