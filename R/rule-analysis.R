@@ -33,7 +33,7 @@
 #' that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 #' are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
 #' never negative if no observed value is, and are rounded if all are whole. They can pass the
-#' observed range a little, and so a percentage's limit, or further in rows whose like is seldom
+#' observed range, and so a percentage's limit: most in a long tail, or in rows whose like is seldom
 #' observed. A rule of [by_normal()], [by_logit()] or [by_multilevel()] replaces this model, and can
 #' add bounds or a condition. There `.` means the other covariates.
 #'

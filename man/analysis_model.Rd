@@ -53,7 +53,7 @@ most ten values, it is a logit. Other numbers get a regression whose residuals t
 that the data show: skewed, flat, two-humped or long-tailed. It is on a root or log scale if they
 are positive and that fits better. Zeros, or a pile at either end, keep their share. Draws are
 never negative if no observed value is, and are rounded if all are whole. They can pass the
-observed range a little, and so a percentage's limit, or further in rows whose like is seldom
+observed range, and so a percentage's limit: most in a long tail, or in rows whose like is seldom
 observed. A rule of \code{\link[=by_normal]{by_normal()}}, \code{\link[=by_logit]{by_logit()}} or \code{\link[=by_multilevel]{by_multilevel()}} replaces this model, and can
 add bounds or a condition. There \code{.} means the other covariates.
 

@@ -208,7 +208,7 @@ test_that("a covariate does not take up the skew of the outcome's own residuals"
   }
 })
 
-test_that("nor their spread, where that grows with the mean or is not a Poisson count's", {
+test_that("an outcome's spread may grow with its mean, and need not be a Poisson count's", {
   withr::local_seed(1)
   base <- data.frame(x = rnorm(8000), z = rnorm(8000))
   eta <- with(base, 0.3 * x + 0.2 * z)
