@@ -191,6 +191,22 @@ analysis_designs <- list(
     analysis_model(y ~ x * z, poisson)
   ),
   compatible(
+    "risk ratios by Poisson, x 40% MAR",
+    \() add(binary_z(800), y = +(runif(800) < exp(-1.5 + 0.3 * (x + z)))),
+    mechanism("x", "y", 0.4, TRUE),
+    \(d) log_linear(d$y, x = d$x, z = d$z),
+    c(x = 0.3, z = 0.3),
+    analysis_model(y ~ x + z, poisson)
+  ),
+  compatible(
+    "underdispersed counts, x 40% MAR",
+    \() add(binary_z(500), y = rbinom(500, 8, pmin(1, exp(-0.9 + 0.15 * (x + z))))),
+    mechanism("x", "y", 0.4, TRUE),
+    \(d) log_linear(d$y, x = d$x, z = d$z),
+    c(x = 0.15, z = 0.15),
+    analysis_model(y ~ x + z, poisson)
+  ),
+  compatible(
     "Poisson product with exposure, x 40% MAR",
     \() {
       add(
